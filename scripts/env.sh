@@ -1,0 +1,17 @@
+# Sourced by the other scripts. Says where the tools that scripts/setup installs are kept.
+# shellcheck shell=bash
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+MATCHWRIGHT_TOOLS="${MATCHWRIGHT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/matchwright}"
+export MATCHWRIGHT_TOOLS
+export PATH="$MATCHWRIGHT_TOOLS/venv/bin:$PATH:$MATCHWRIGHT_TOOLS/grpcurl/bin"
+
+has_wasm_target() {
+    [ -d "$("$1" --print target-libdir --target wasm32-unknown-unknown 2>/dev/null)" ]
+}
+
+# The compiler for Rust modules, where the usual one lacks the target. `matchwright rules build` reads it too.
+if ! has_wasm_target rustc && has_wasm_target "$MATCHWRIGHT_TOOLS/rust-wasm/bin/rustc"; then
+    export MATCHWRIGHT_RUSTC="$MATCHWRIGHT_TOOLS/rust-wasm/bin/rustc"
+fi

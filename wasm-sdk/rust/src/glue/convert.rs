@@ -1,0 +1,137 @@
+//! Conversions between the generated types and the SDK's.
+
+use super::wit;
+use crate::{
+    Affinity, Attributes, Backfill, Form, Lineup, Player, Pool, Queue, Requirement, Seat, Seats, Team, TeamShape,
+    Ticket, Value,
+};
+
+pub fn seats(wit::Seats { min, max }: wit::Seats) -> Seats {
+    Seats { min, max }
+}
+
+pub fn pool(pool: wit::Pool) -> Pool {
+    let team = |team: wit::TeamShape| TeamShape {
+        name: team.name,
+        seats: seats(team.seats),
+        roles: team.roles.into_iter().map(|quota| (quota.role, quota.count)).collect(),
+    };
+    Pool { name: pool.name, seats: seats(pool.seats), teams: pool.teams.into_iter().map(team).collect() }
+}
+
+pub fn queue(queue: wit::Queue) -> Queue {
+    let wit::Queue { tickets, players, longest_wait_seconds, mean_wait_seconds, .. } = queue;
+    Queue { tickets, players, longest_wait_seconds, mean_wait_seconds, seats: seats(queue.seats) }
+}
+
+pub fn ticket(ticket: wit::Ticket) -> Ticket {
+    let player = |player: wit::Player| Player {
+        id: player.id,
+        attributes: attributes(player.attributes),
+        skill: player.skill,
+        roles: player.roles,
+        latency_ms: player.latencies.into_iter().map(|latency| (latency.region, latency.ms)).collect(),
+        avoid: player.avoid,
+        strict: player.strict,
+    };
+    let affinity = |wit::Affinity { attribute, margin, weight, hard, dissimilar }| Affinity {
+        attribute,
+        margin,
+        weight,
+        hard,
+        dissimilar,
+    };
+    Ticket {
+        id: ticket.id,
+        pool: ticket.pool,
+        attributes: attributes(ticket.attributes),
+        players: ticket.players.into_iter().map(player).collect(),
+        requirements: nest(&mut ticket.requirements.into_iter().zip(0..).peekable(), None),
+        affinities: ticket.affinities.into_iter().map(affinity).collect(),
+        priority: ticket.priority,
+        age_priority: ticket.age_priority,
+        max_age_seconds: ticket.max_age_seconds,
+        submitted_seconds: ticket.submitted_seconds,
+        skips: ticket.skips,
+        backfill: ticket.backfill.map(|wit::Backfill { teams, open_seats, region }| Backfill {
+            teams,
+            open_seats,
+            region,
+        }),
+        handle: ticket.handle,
+    }
+}
+
+pub fn lineup<'t>(lineup: wit::Lineup, ticket: impl Fn(u32) -> &'t Ticket) -> Lineup<'t> {
+    let seat = |seat: wit::Seat| Seat { ticket: ticket(seat.ticket), index: seat.player as usize, role: seat.role };
+    let teams = lineup
+        .teams
+        .into_iter()
+        .map(|team| Team { name: team.name, seats: team.seats.into_iter().map(seat).collect() });
+    Lineup { teams: teams.collect(), attributes: attributes(lineup.attributes) }
+}
+
+pub fn lineup_to_host(lineup: Lineup) -> wit::Lineup {
+    fn flatten(value: Value) -> Vec<wit::Scalar> {
+        match value {
+            Value::Number(number) => vec![wit::Scalar::Number(number)],
+            Value::Text(text) => vec![wit::Scalar::Text(text)],
+            Value::List(values) => values.into_iter().flat_map(flatten).collect(),
+        }
+    }
+    let attribute = |(name, value)| wit::Attribute {
+        name,
+        value: match value {
+            Value::Number(number) => wit::Value::Number(number),
+            Value::Text(text) => wit::Value::Text(text),
+            list => wit::Value::Many(flatten(list)),
+        },
+    };
+    let seat = |seat: Seat| wit::Seat { ticket: seat.ticket.handle, player: seat.index as u32, role: seat.role };
+    let teams = lineup
+        .teams
+        .into_iter()
+        .map(|team| wit::Team { name: team.name, seats: team.seats.into_iter().map(seat).collect() });
+    wit::Lineup { teams: teams.collect(), attributes: lineup.attributes.0.into_iter().map(attribute).collect() }
+}
+
+/// The children of `parent`, from a flat list in which each requirement is followed by its own.
+fn nest(
+    flat: &mut std::iter::Peekable<impl Iterator<Item = (wit::Requirement, u32)>>,
+    parent: Option<u32>,
+) -> Vec<Requirement> {
+    let mut children = Vec::new();
+    while let Some((child, index)) = flat.next_if(|(next, _)| next.parent == parent) {
+        let form = match child.form {
+            wit::Form::OneOf(values) => Form::OneOf(list(values)),
+            wit::Form::NoneOf(values) => Form::NoneOf(list(values)),
+            wit::Form::Range(bounds) => Form::Range(bounds.min..=bounds.max),
+            wit::Form::Within(gap) => Form::Within(gap),
+            wit::Form::Common => Form::Shared,
+            wit::Form::Any => Form::Any(nest(flat, Some(index))),
+        };
+        children.push(Requirement {
+            attribute: child.attribute,
+            form,
+            wait_seconds: child.wait_seconds.min..child.wait_seconds.max,
+        });
+    }
+    children
+}
+
+fn attributes(attributes: Vec<wit::Attribute>) -> Attributes {
+    let attribute = |wit::Attribute { name, value }| match value {
+        wit::Value::Number(number) => (name, Value::Number(number)),
+        wit::Value::Text(text) => (name, Value::Text(text)),
+        wit::Value::Many(values) => (name, Value::List(list(values))),
+    };
+    Attributes(attributes.into_iter().map(attribute).collect())
+}
+
+fn list(scalars: Vec<wit::Scalar>) -> Vec<Value> {
+    let value = |scalar| match scalar {
+        wit::Scalar::Number(number) => Value::Number(number),
+        wit::Scalar::Text(text) => Value::Text(text),
+    };
+    scalars.into_iter().map(value).collect()
+}

@@ -1,0 +1,143 @@
+//! Write Matchwright rules in Rust: implement [`Rules`], and name your hooks in [`export!`].
+//!
+//! ```
+//! use matchwright_rules::{Rules, Ticket};
+//!
+//! #[derive(Default)]
+//! struct SameLanguage;
+//!
+//! impl Rules for SameLanguage {
+//!     fn allows(&self, a: &Ticket, b: &Ticket) -> bool {
+//!         a.text("language") == b.text("language")
+//!     }
+//! }
+//!
+//! matchwright_rules::export!(SameLanguage: allows);
+//!
+//! // Rules are plain Rust, so they test natively.
+//! let (anna, ben) = (Ticket::new("anna").with("language", "de"), Ticket::new("ben").with("language", "en"));
+//! assert!(!SameLanguage.allows(&anna, &ben));
+//! ```
+
+#![warn(missing_docs)]
+
+#[cfg(target_arch = "wasm32")]
+#[doc(hidden)]
+pub mod glue;
+mod round;
+mod ticket;
+
+use std::cell::Cell;
+
+pub use round::{Candidate, Contender, Lineup, Pool, Queue, Seat, Seats, Team, TeamShape};
+pub use ticket::{Affinity, Attributes, Backfill, Form, Player, Requirement, Ticket, Value};
+
+/// Why a module refuses its parameters. `?` and `.into()` make one of any error or text.
+pub type Error = Box<dyn std::error::Error>;
+
+/// A pool's rules. The server calls only the methods that [`export!`] names, and does the rest its own way.
+pub trait Rules: Default + 'static {
+    /// Whether [`Rules::allows`] takes the place of the tickets' and the pool's requirements. By default it narrows them.
+    const REPLACES_REQUIREMENTS: bool = false;
+
+    /// Called once, before any hook. An error refuses the parameters, and the last good version goes on.
+    fn start(&mut self, _pool: &Pool, _params: &Params) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// For rules that read the time: how often to try a pool in which nothing else happens.
+    fn recheck_seconds(&self) -> Option<f64> {
+        None
+    }
+
+    /// The `requirements` hook: whether two tickets may be in one match. Every pair must pass in both orders.
+    fn allows(&self, _a: &Ticket, _b: &Ticket) -> bool {
+        true
+    }
+
+    /// The `selection` hook: the anchor's fellow members, from candidates that come best first, or `None` to
+    /// leave it waiting. `seats` counts the anchor's own players.
+    fn select<'t>(&self, _anchor: &'t Ticket, _candidates: &[Candidate<'t>], _seats: Seats) -> Option<Vec<&'t Ticket>> {
+        None
+    }
+
+    /// The `teams` hook: the match's teams and attributes, or `None` to veto it. `proposed` is the server's own split.
+    /// If the match fills a running game, its backfill is the first of `tickets`, and takes no seat.
+    fn teams<'t>(&self, _tickets: &[&'t Ticket], proposed: Lineup<'t>) -> Option<Lineup<'t>> {
+        Some(proposed)
+    }
+
+    /// The `nudge` hook: an effective skill for each player of a look-ahead window, in order.
+    fn nudge(&self, window: &[Contender]) -> Vec<f64> {
+        window.iter().map(|contender| contender.skill).collect()
+    }
+
+    /// The `sizing` hook: the size of this round's matches.
+    fn size(&self, queue: &Queue) -> Seats {
+        queue.seats
+    }
+}
+
+/// Makes a module of some [`Rules`]. List the methods that they override: `export!(MyRules: allows, teams)`.
+#[macro_export]
+macro_rules! export {
+    ($rules:ty: $($hook:ident),+ $(,)?) => {
+        const _: () = {
+            // Outside WebAssembly there is nothing to export, but a misspelt hook is still an error.
+            $(let _ = <$rules as $crate::Rules>::$hook;)+
+            #[cfg(target_arch = "wasm32")]
+            $crate::__export!($rules: $($hook),+);
+        };
+    };
+}
+
+/// A pool's `rulesParams`.
+#[derive(Debug, Clone, Copy)]
+pub struct Params<'a>(
+    /// The JSON text. `{}` if the pool gives none.
+    pub &'a str,
+);
+
+impl Params<'_> {
+    /// Reads the parameters into a type of your own.
+    pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T, Error> {
+        Ok(serde_json::from_str(self.0)?)
+    }
+}
+
+thread_local! {
+    static ROUND: Cell<(f64, u64)> = const { Cell::new((0.0, 0)) };
+}
+
+/// The time of the current round: Unix time, or a simulation's virtual clock.
+pub fn now_seconds() -> f64 {
+    ROUND.get().0
+}
+
+/// A number that is the same for the same pool and time, for random choices that can be replayed.
+pub fn seed() -> u64 {
+    ROUND.get().1
+}
+
+/// Sets what [`now_seconds`] and [`seed`] return. The server does so before each hook, and a unit test may.
+pub fn set_round(now_seconds: f64, seed: u64) {
+    ROUND.set((now_seconds, seed));
+}
+
+/// How much a log line matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Level {
+    Debug,
+    Info,
+    Warn,
+    Error,
+}
+
+/// Writes to the server's log and the pool's status, at a limited rate. Outside WebAssembly, to standard error.
+pub fn log(level: Level, text: &str) {
+    #[cfg(target_arch = "wasm32")]
+    glue::log(level, text);
+    #[cfg(not(target_arch = "wasm32"))]
+    eprintln!("{level:?}: {text}");
+}

@@ -1,0 +1,21 @@
+use matchwright_rules::{Rules, Ticket};
+
+#[derive(Default)]
+struct MyRules;
+
+impl Rules for MyRules {
+    /// Players meet only those who speak their language.
+    fn allows(&self, a: &Ticket, b: &Ticket) -> bool {
+        a.text("language") == b.text("language")
+    }
+}
+
+// List each hook that you override: allows, select, teams, nudge, size.
+matchwright_rules::export!(MyRules: allows);
+
+#[test]
+fn languages_do_not_mix() {
+    let speaker = |language| Ticket::new("player").with("language", language);
+    assert!(MyRules.allows(&speaker("de"), &speaker("de")));
+    assert!(!MyRules.allows(&speaker("de"), &speaker("en")));
+}
