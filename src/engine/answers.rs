@@ -1,0 +1,116 @@
+//! Checking the hooks' answers against their contracts. Each check says what was wrong.
+
+use super::Handle;
+use super::scene::Scene;
+use crate::model::{Lineup, PoolSettings, Seats, check_number, check_size, limits};
+
+/// Checks that `picked` is drawn from `offered`, with no repeats, and sorts it.
+pub fn check_picks(picked: &mut [Handle], offered: &[Handle]) -> Result<(), String> {
+    if picked.len() > offered.len() {
+        return Err(format!("it returned {} handles for {} candidates", picked.len(), offered.len()));
+    }
+    picked.sort_unstable();
+    if let Some([repeated, _]) = picked.array_windows().find(|[a, b]| a == b) {
+        return Err(format!("it returned handle {repeated} twice"));
+    }
+    if offered.iter().filter(|handle| picked.binary_search(handle).is_ok()).count() == picked.len() {
+        return Ok(());
+    }
+    let unknown = picked.iter().find(|handle| !offered.contains(handle)).copied().unwrap_or_default();
+    Err(format!("it returned handle {unknown}, which is not a candidate"))
+}
+
+pub fn check_selection(
+    scene: &Scene,
+    anchor: Handle,
+    picked: &[Handle],
+    offered: &[Handle],
+    seats: Seats,
+) -> Result<(), String> {
+    check_picks(&mut picked.to_vec(), offered)?;
+    let players: usize = picked.iter().chain([&anchor]).map(|handle| scene.profile(*handle).seats()).sum();
+    if seats.contains(players) {
+        return Ok(());
+    }
+    Err(format!("it picked a match of {players} players; the size must be {}", describe(seats)))
+}
+
+/// Checks a split of `members` into teams. In a pool with teams, they take the pool's names.
+pub fn check_lineup(
+    scene: &Scene,
+    members: &[Handle],
+    backfill: Option<Handle>,
+    lineup: &mut Lineup<Handle>,
+) -> Result<(), String> {
+    lineup.attributes.validate().map_err(|invalid| invalid.to_string())?;
+    let shapes = &scene.plan.settings.teams;
+    if shapes.is_empty() && lineup.teams.is_empty() {
+        return Ok(());
+    }
+    if !shapes.is_empty() && lineup.teams.len() != shapes.len() {
+        return Err(format!("it returned {} teams; the pool has {}", lineup.teams.len(), shapes.len()));
+    }
+    check_size("teams", lineup.teams.len(), limits::MATCH_PLAYERS, "teams").map_err(|invalid| invalid.to_string())?;
+
+    let mut seated: Vec<(Handle, usize, usize)> = Vec::new();
+    for (index, team) in lineup.teams.iter().enumerate() {
+        for name in team.seats.iter().map(|seat| &seat.role).chain([&team.name]) {
+            check_size("a team or role name", name.len(), limits::NAME_BYTES, "bytes")
+                .map_err(|invalid| invalid.to_string())?;
+        }
+        for seat in &team.seats {
+            let (ticket, player) = (seat.ticket, seat.player);
+            if !members.contains(&ticket) || player >= scene.profile(ticket).seats() {
+                return Err(format!("it seated player {player} of handle {ticket}, who is not in the match"));
+            }
+            let mut party = seated.iter().filter(|(other, ..)| *other == ticket);
+            if party.clone().any(|(_, other, _)| *other == player) {
+                return Err(format!("it seated player {player} of handle {ticket} twice"));
+            }
+            if party.any(|(.., team)| *team != index) {
+                return Err(format!("it split the party of handle {ticket} between teams"));
+            }
+            seated.push((ticket, player, index));
+        }
+    }
+    let players: usize = members.iter().map(|member| scene.profile(*member).seats()).sum();
+    if seated.len() != players {
+        return Err(format!("it seated {} of the match's {players} players", seated.len()));
+    }
+
+    let roster = backfill.and_then(|backfill| scene.profile(backfill).backfill());
+    for (index, (team, shape)) in lineup.teams.iter_mut().zip(shapes).enumerate() {
+        let playing = roster.map_or(0, |roster| roster.teams.iter().filter(|team| **team == index).count());
+        let seats = Seats { min: if roster.is_some() { 0 } else { shape.seats.min }, ..shape.seats };
+        if !seats.contains(playing + team.seats.len()) {
+            let players = playing + team.seats.len();
+            return Err(format!(
+                "it put {players} players on team {:?}, whose size is {}",
+                shape.name,
+                describe(seats)
+            ));
+        }
+        team.name.clone_from(&shape.name);
+    }
+    Ok(())
+}
+
+pub fn check_skills(skills: &[f64], players: usize) -> Result<(), String> {
+    if skills.len() != players {
+        return Err(format!("it returned {} skills for {players} players", skills.len()));
+    }
+    skills.iter().try_for_each(|skill| check_number("a skill", *skill)).map_err(|invalid| invalid.to_string())
+}
+
+pub fn check_seats(seats: Seats, pool: &PoolSettings) -> Result<(), String> {
+    let room = pool.team_seats().unwrap_or(Seats { min: 1, max: limits::MATCH_PLAYERS });
+    let room = Seats { min: room.min.max(1), ..room };
+    if seats.min <= seats.max && room.contains(seats.min) && room.contains(seats.max) {
+        return Ok(());
+    }
+    Err(format!("it returned the size {} to {}; this pool's must be {}", seats.min, seats.max, describe(room)))
+}
+
+fn describe(Seats { min, max }: Seats) -> String {
+    if min == max { max.to_string() } else { format!("from {min} to {max}") }
+}

@@ -1,0 +1,259 @@
+//! A match in the making. Every strategy builds through it, and it alone knows what a whole match must satisfy.
+
+use smallvec::SmallVec;
+
+use super::Handle;
+use super::profile::{Profile, Reach};
+use super::scene::Scene;
+use super::symbol::Symbol;
+use super::teams::{self, ALL_ROLES};
+use crate::model::{AvoidScope, Lineup, RelaxBy, Seats, Team, Text, Time};
+
+/// The tickets of one match.
+pub type Members = SmallVec<[Handle; 4]>;
+
+/// A match that the engine proposes.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Proposal {
+    /// The tickets, in the order taken.
+    pub members: Members,
+    /// The running game that they join.
+    pub backfill: Option<Handle>,
+    pub lineup: Lineup<Handle>,
+    /// Empty if no player gave latencies.
+    pub region: Text,
+    /// Strict players, as (ticket, player), whose limit is passed because their patience ran out.
+    pub strict_unmet: Vec<(Handle, usize)>,
+    /// Tickets that look-ahead passed over for this match.
+    pub skipped: Vec<Handle>,
+}
+
+/// Tickets that could all be in one match. If the first is a backfill, the match is a running game.
+pub struct Group<'a> {
+    scene: Scene<'a>,
+    members: SmallVec<[Handle; 16]>,
+    seats: usize,
+    /// The seats that this match may have.
+    bounds: Seats,
+}
+
+impl Proposal {
+    /// The members, and the backfill if there is one.
+    pub fn parties(&self) -> impl Iterator<Item = Handle> {
+        self.backfill.into_iter().chain(self.members.iter().copied())
+    }
+}
+
+impl<'a> Group<'a> {
+    pub fn new(scene: Scene<'a>) -> Self {
+        Self { scene, members: SmallVec::new(), seats: 0, bounds: scene.seats }
+    }
+
+    pub fn members(&self) -> &[Handle] {
+        &self.members
+    }
+
+    pub fn seats(&self) -> usize {
+        self.seats
+    }
+
+    pub fn open_seats(&self) -> usize {
+        self.bounds.max - self.seats
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.seats == self.bounds.max
+    }
+
+    /// The sizes at which these members may start: short of full only once the oldest has waited for that.
+    pub fn playable_seats(&self) -> Seats {
+        let waited = || self.scene.now.since(self.oldest()) >= self.scene.plan.settings.fill_wait;
+        if self.in_game() || waited() { self.bounds } else { Seats::exactly(self.bounds.max) }
+    }
+
+    /// Adds a ticket if a valid match could still come of it.
+    pub fn try_add(&mut self, handle: Handle) -> bool {
+        let newcomer = self.scene.profile(handle);
+        if self.members.is_empty() {
+            self.bounds = newcomer.backfill().map_or(self.scene.seats, |backfill| Seats {
+                min: newcomer.seats() + 1,
+                max: self.scene.plan.settings.seats.max.min(newcomer.seats() + backfill.open_seats),
+            });
+        }
+        if newcomer.seats() > self.open_seats()
+            || !self.profiles().all(|member| self.scene.compatible(member, newcomer))
+        {
+            return false;
+        }
+        self.members.push(handle);
+        self.seats += newcomer.seats();
+        let plain = self.profiles().all(|member| member.extras.is_none());
+        let holds = (plain || self.shares_values() && self.region().is_some()) && self.fits_teams(newcomer);
+        if !holds {
+            self.undo();
+        }
+        holds
+    }
+
+    /// Takes back the latest member.
+    pub fn undo(&mut self) {
+        if let Some(handle) = self.members.pop() {
+            self.seats -= self.scene.profile(handle).seats();
+        }
+    }
+
+    /// The roles that one more player could take.
+    pub fn open_roles(&self) -> u32 {
+        if self.scene.plan.roles.is_empty() {
+            return ALL_ROLES;
+        }
+        self.scene.plan.quota.open_roles(self.profiles().flat_map(|member| &member.people)).unwrap_or(0)
+    }
+
+    /// Whether [`Group::finish`] accepts every full group, so that a search may put off calling it.
+    pub fn full_is_final(&self) -> bool {
+        let settings = &self.scene.plan.settings;
+        !settings.max_team_skill_gap.is_set() && !settings.parties_face_parties && self.scene.seats == settings.seats
+    }
+
+    /// Forms the teams and picks the region, or finds that these members make no match as they stand.
+    pub fn finish(&self) -> Option<Proposal> {
+        if !self.is_full() && self.seats < self.playable_seats().min || self.seats < self.bounds.min {
+            return None;
+        }
+        let teams = teams::form(&self.scene, &self.members).filter(|teams| self.gap_holds(teams))?;
+        let backfill = self.in_game().then(|| self.members[0]);
+        Some(Proposal {
+            members: self.members[usize::from(backfill.is_some())..].into(),
+            backfill,
+            lineup: Lineup { teams, ..Lineup::default() },
+            region: self.region()?.map(|reach| reach.name.clone()).unwrap_or_default(),
+            strict_unmet: self.strict_unmet(),
+            skipped: Vec::new(),
+        })
+    }
+
+    fn profiles(&self) -> impl Iterator<Item = &'a Profile> + Clone {
+        self.members.iter().map(|member| self.scene.profile(*member))
+    }
+
+    fn oldest(&self) -> Time {
+        self.profiles().map(|member| member.submitted_at).min().unwrap_or(self.scene.now)
+    }
+
+    /// Pairs were checked as they came. This catches values that overlap in pairs and not in the whole.
+    fn shares_values(&self) -> bool {
+        if self.members.len() < 3 {
+            return true;
+        }
+        let (mut seen, mut unshared) = (SmallVec::<[Symbol; 4]>::new(), SmallVec::<[Symbol; 4]>::new());
+        for &attribute in self.profiles().flat_map(Profile::shared) {
+            if !seen.contains(&attribute) {
+                seen.push(attribute);
+                let common = |value: &Symbol| self.profiles().all(|member| value.is_in(member.values(attribute)));
+                if !self.scene.profile(self.members[0]).values(attribute).iter().any(common) {
+                    unshared.push(attribute);
+                }
+            }
+        }
+        // A `shared` test may have been dropped by now, or have an alternative in an `any`.
+        unshared.is_empty()
+            || self.profiles().filter(|own| !own.shared().is_empty()).all(|own| {
+                let mut others = self.profiles().filter(|other| !std::ptr::eq(own, *other));
+                others.all(|other| self.scene.meets_requirements(own, other, &unshared))
+            })
+    }
+
+    /// The region with the lowest worst latency among those that suit everyone.
+    /// `None` if there is none, and `Some(None)` if nobody cares.
+    fn region(&self) -> Option<Option<&'a Reach>> {
+        let Some(choices) = self.profiles().find_map(Profile::reach) else { return Some(None) };
+        let (oldest, limits) = (self.oldest(), &self.scene.plan.settings.max_latency_ms);
+        let worst_ms = |choice: &Reach| {
+            self.profiles().try_fold(0.0, |worst: f64, member| {
+                let Some(reach) = member.reach() else { return Some(worst) };
+                let reach = reach.iter().find(|reach| reach.region == choice.region)?;
+                let limit_ms = limits.at(self.scene.widening_wait(member, oldest));
+                self.scene.suits(reach, limit_ms).then(|| worst.max(reach.worst_ms))
+            })
+        };
+        let suitable = choices.iter().filter_map(|choice| Some((worst_ms(choice)?, choice)));
+        let best = suitable.min_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.name.cmp(&b.1.name)))?;
+        Some(Some(best.1))
+    }
+
+    fn fits_teams(&self, newcomer: &Profile) -> bool {
+        let plan = self.scene.plan;
+        if plan.teams.is_empty() {
+            return true;
+        }
+        if !self.leaves_room_for_parties() || !plan.roles.is_empty() && !self.has_roles_for_all() {
+            return false;
+        }
+        // With seats and roles to go round, only parties and block lists can make a packing fail.
+        let blocks =
+            plan.settings.avoid_scope == AvoidScope::Team && self.profiles().any(|member| member.extras.is_some());
+        let parties =
+            if plan.roles.is_empty() { newcomer.seats() > 1 } else { self.profiles().any(|member| member.seats() > 1) };
+        !(blocks || parties || self.in_game()) || teams::can_pack(&self.scene, &self.members)
+    }
+
+    fn has_roles_for_all(&self) -> bool {
+        self.scene.plan.quota.open_roles(self.profiles().flat_map(|member| &member.people)).is_some()
+    }
+
+    fn in_game(&self) -> bool {
+        self.profiles().next().is_some_and(|first| first.backfill().is_some())
+    }
+
+    /// Once one party is in, solo players must leave two seats for a party on each other team.
+    fn leaves_room_for_parties(&self) -> bool {
+        let plan = self.scene.plan;
+        if !plan.settings.parties_face_parties || self.in_game() {
+            return true;
+        }
+        let parties = self.profiles().filter(|member| member.seats() > 1).count();
+        let teams = plan.teams.iter().filter(|team| team.seats.min > 0 && team.seats.max > 1).count();
+        parties == 0 || 2 * teams.saturating_sub(parties) <= self.open_seats()
+    }
+
+    /// Whether teams that a rules module formed keep the promises that the pool made to its players.
+    pub fn allows(&self, teams: &[Team<Handle>]) -> bool {
+        let at_odds = |team: &Team<Handle>| {
+            let profiles = team.seats.iter().map(|seat| self.scene.profile(seat.ticket));
+            profiles
+                .clone()
+                .any(|own| profiles.clone().any(|other| !std::ptr::eq(own, other) && own.avoids(&other.people)))
+        };
+        self.gap_holds(teams) && !teams.iter().any(at_odds)
+    }
+
+    /// Whether the teams' mean skills are within every member's limit. A lopsided running game needs players all the more.
+    fn gap_holds(&self, teams: &[Team<Handle>]) -> bool {
+        let settings = &self.scene.plan.settings;
+        if !settings.max_team_skill_gap.is_set() || self.in_game() {
+            return true;
+        }
+        let limits = &settings.max_team_skill_gap;
+        let limit = match settings.relax_by {
+            RelaxBy::Oldest => limits.at(self.scene.now.since(self.oldest())),
+            RelaxBy::Own => {
+                self.profiles().map(|member| limits.at(self.scene.wait(member))).fold(f64::INFINITY, f64::min)
+            }
+        };
+        teams::spread(teams::mean_skills(&self.scene, teams)) <= limit
+    }
+
+    fn strict_unmet(&self) -> Vec<(Handle, usize)> {
+        let mut unmet = Vec::new();
+        for (&handle, own) in self.members.iter().zip(self.profiles()).filter(|(_, own)| own.extras.is_some()) {
+            let others = self.profiles().filter(|other| !std::ptr::eq(own, *other));
+            for (index, person) in own.people.iter().enumerate() {
+                if person.strict && others.clone().any(|other| self.scene.outclasses(person.skill, other)) {
+                    unmet.push((handle, index));
+                }
+            }
+        }
+        unmet
+    }
+}

@@ -1,0 +1,91 @@
+//! What the engine asks of a pool's rules. The engine trusts none of the answers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Handle;
+use crate::model::{Entry, Lineup, Seats, Time};
+
+/// A pool's rules. Only the hooks of the [`Offer`] are called.
+pub trait Hooks: Send {
+    fn offer(&self) -> Offer;
+
+    /// From now on `handle` stands for this entry.
+    fn remember(&mut self, handle: Handle, entry: Arc<Entry>);
+    fn set_skips(&mut self, handle: Handle, skips: u32);
+    fn forget(&mut self, handle: Handle);
+
+    fn begin_round(&mut self, now: Time);
+    /// Whether the rules have used up their time for this round.
+    fn out_of_time(&mut self) -> bool;
+    /// Reports an answer that broke the hook's contract.
+    fn reject(&mut self, hook: Hook, reason: &str);
+
+    fn allowed(&mut self, ticket: Handle, candidates: &[Handle]) -> Result<Vec<Handle>, HookFailed>;
+    fn select(
+        &mut self,
+        anchor: Handle,
+        rated: &[(Handle, f64)],
+        seats: Seats,
+    ) -> Result<Option<Vec<Handle>>, HookFailed>;
+    fn split(&mut self, tickets: &[Handle], proposed: &Lineup<Handle>) -> Result<Option<Lineup<Handle>>, HookFailed>;
+    fn nudge(&mut self, window: &[Contender]) -> Result<Vec<f64>, HookFailed>;
+    fn size(&mut self, queue: &QueueFacts) -> Result<Seats, HookFailed>;
+}
+
+/// A hook gave no answer, as opposed to the answer no. Whoever ran it has recorded why.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct HookFailed;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hook {
+    Requirements,
+    Selection,
+    Teams,
+    Nudge,
+    Sizing,
+}
+
+/// What a pool's rules override.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Offer {
+    pub hooks: Vec<Hook>,
+    /// The `requirements` hook takes the place of the built-in requirements.
+    pub replaces_requirements: bool,
+    /// The answers change with time, so a quiet pool is tried again this often.
+    pub recheck: Option<Duration>,
+}
+
+/// One player of a look-ahead window.
+#[derive(Debug, Clone, Copy)]
+pub struct Contender {
+    pub ticket: Handle,
+    pub player: usize,
+    pub skill: f64,
+    pub skips: u32,
+    pub wait: Duration,
+}
+
+/// What the `sizing` hook sees.
+#[derive(Debug, Clone, Copy)]
+pub struct QueueFacts {
+    pub tickets: usize,
+    pub players: usize,
+    pub longest_wait: Duration,
+    pub mean_wait: Duration,
+    pub seats: Seats,
+}
+
+impl Hook {
+    pub const ALL: [Hook; 5] = [Hook::Requirements, Hook::Selection, Hook::Teams, Hook::Nudge, Hook::Sizing];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Hook::Requirements => "requirements",
+            Hook::Selection => "selection",
+            Hook::Teams => "teams",
+            Hook::Nudge => "nudge",
+            Hook::Sizing => "sizing",
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Choosing the index's columns and split dimensions, from the selectivity measured on a sample.
+//!
+//! A layout affects speed alone. Any layout gives the same candidates in the same order.
+
+use std::collections::BTreeMap;
+
+use super::gate::{Axis, Bits};
+use crate::engine::Handle;
+use crate::engine::profile::Profile;
+use crate::engine::scene::Scene;
+use crate::engine::symbol::Symbol;
+use crate::engine::test::Test;
+
+/// Below this many tickets, checking them all is cheaper than measuring.
+const MEASURED_FROM: usize = 96;
+const SAMPLE: usize = 96;
+/// Each sampled ticket is paired with this many others.
+const PARTNERS: usize = 8;
+/// A gate that passes more pairs than this does not repay its memory.
+const USEFUL_PASS_RATE: f64 = 0.97;
+/// Splitting on a gate that passes more pairs than this scatters near neighbours for little pruning.
+const SPLIT_PASS_RATE: f64 = 0.3;
+/// These bound a ticket's bytes in the index, and the measuring when every ticket has its own names.
+const MAX_AXES: usize = 8;
+const MAX_MASKS: usize = 4;
+const MAX_COLUMNS: usize = 4;
+const MAX_MEASURED: usize = 24;
+/// Enough binary splits for a million tickets in leaves of eight.
+const DEPTH: usize = 24;
+
+/// What the index keeps of each ticket, and how it groups them.
+#[derive(Debug, Default)]
+pub struct Layout {
+    pub axes: Vec<Axis>,
+    pub masks: Vec<Bits>,
+    /// The attributes of affinities.
+    pub columns: Vec<Symbol>,
+    /// The dimension to halve at each depth. If empty, tickets stay in arrival order.
+    pub splits: Vec<Split>,
+    /// So few pairs are compatible that a search will visit all that pass the gates, in whatever order.
+    pub sparse: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Split {
+    Priority,
+    Column(usize),
+    Axis(usize),
+    Mask(usize),
+}
+
+impl Layout {
+    pub fn measure(scene: &Scene, tickets: &[Handle]) -> Self {
+        if tickets.len() < MEASURED_FROM {
+            return Self::default();
+        }
+        let sample: Vec<_> = (0..SAMPLE).map(|index| scene.profile(tickets[index * tickets.len() / SAMPLE])).collect();
+        let (axes, masks, columns) = mentioned(scene, &sample);
+
+        let axes = selective(&axes, MAX_AXES, |axis| {
+            let levels: Vec<_> = sample.iter().map(|ticket| axis.levels(scene, ticket)).collect();
+            pass_rate(|a, b| levels[a][0].meets(levels[b][0]) && levels[a][1].meets(levels[b][1]))
+        });
+        let masks = selective(&masks, MAX_MASKS, |bits| {
+            let masks: Vec<_> = sample.iter().map(|ticket| bits.mask(scene, ticket)).collect();
+            pass_rate(|a, b| masks[a].meets(masks[b]))
+        });
+        // The order of a few values says nothing that their bits do not.
+        let outdone = |axis: &Axis, rate: f64| {
+            masks.iter().any(|(bits, by_bits)| matches!((axis, bits), (Axis::Ordinal(a), Bits::Values(b)) if a == b && *by_bits <= rate && rate > 0.1))
+        };
+        let axes: Vec<_> = axes.into_iter().filter(|(axis, rate)| !outdone(axis, *rate)).collect();
+
+        // A dimension's width is the share of it that one search covers.
+        let gates = axes.iter().enumerate().map(|(index, (_, rate))| (Split::Axis(index), *rate));
+        let gates: Vec<_> =
+            gates.chain(masks.iter().enumerate().map(|(index, (_, rate))| (Split::Mask(index), *rate))).collect();
+        let pairs = (SAMPLE * PARTNERS / 4) as f64;
+        let seen = (0..SAMPLE).flat_map(|a| (1..=PARTNERS / 4).map(move |shift| (a, (a + shift) % SAMPLE)));
+        let seen = seen.filter(|(a, b)| scene.compatible(sample[*a], sample[*b])).count() as f64 / pairs;
+        let compatible =
+            if seen > 0.0 { seen } else { gates.iter().map(|(_, rate)| rate * rate).product::<f64>().min(1.0 / pairs) };
+        let searched = (scene.seats.max as f64 / (compatible * tickets.len() as f64)).min(1.0);
+        let sparse = searched >= 1.0;
+
+        let mut widths = ranked_widths(&sample, &columns, searched);
+        let unranked = widths.is_empty();
+        widths.extend(gates.into_iter().filter(|(_, rate)| sparse || unranked || *rate <= SPLIT_PASS_RATE));
+        Self {
+            axes: axes.into_iter().map(|(axis, _)| axis).collect(),
+            masks: masks.into_iter().map(|(bits, _)| bits).collect(),
+            columns,
+            splits: schedule(widths),
+            sparse,
+        }
+    }
+}
+
+/// The gates and columns that the sample's tickets call for, commonest first.
+fn mentioned(scene: &Scene, sample: &[&Profile]) -> (Vec<Axis>, Vec<Bits>, Vec<Symbol>) {
+    let (mut axes, mut masks, mut columns) = (Vec::new(), Vec::new(), Vec::new());
+    for ticket in sample {
+        for test in &ticket.tests {
+            test.walk(&mut |test| match *test {
+                Test::Range { attribute, .. } | Test::Within { attribute, .. } => axes.push(Axis::Number(attribute)),
+                Test::OneOf { attribute, .. } | Test::Shared { attribute } => {
+                    axes.push(Axis::Ordinal(attribute));
+                    masks.push(Bits::Values(attribute));
+                }
+                _ => {}
+            });
+        }
+        columns.extend(ticket.likings.iter().map(|liking| liking.attribute));
+        axes.extend(ticket.likings.iter().filter(|liking| liking.hard).map(|liking| Axis::Margin(liking.attribute)));
+        axes.extend((scene.plan.gap_is_pairwise || scene.strict_skill(ticket).is_some()).then_some(Axis::Skill));
+        masks.extend(ticket.reach().map(|_| Bits::Regions));
+    }
+    (commonest(axes, MAX_MEASURED), commonest(masks, MAX_MEASURED), commonest(columns, MAX_COLUMNS))
+}
+
+fn commonest<T: Ord>(items: Vec<T>, most: usize) -> Vec<T> {
+    let mut counts = BTreeMap::new();
+    for item in items {
+        *counts.entry(item).or_insert(0_usize) += 1;
+    }
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    counts.into_iter().take(most).map(|(item, _)| item).collect()
+}
+
+/// The gates that pass the fewest pairs, with their rates.
+fn selective<G: Copy>(gates: &[G], most: usize, rate: impl Fn(G) -> f64) -> Vec<(G, f64)> {
+    let mut rated: Vec<_> =
+        gates.iter().map(|gate| (*gate, rate(*gate))).filter(|(_, rate)| *rate < USEFUL_PASS_RATE).collect();
+    rated.sort_by(|a, b| a.1.total_cmp(&b.1));
+    rated.truncate(most);
+    rated
+}
+
+/// The share of sampled pairs that pass in one direction. It is never zero, which no sample could show.
+fn pass_rate(passes: impl Fn(usize, usize) -> bool) -> f64 {
+    let pairs = (0..SAMPLE).flat_map(|a| (1..=PARTNERS).map(move |shift| (a, (a + shift * 7) % SAMPLE)));
+    (pairs.filter(|(a, b)| passes(*a, *b)).count() as f64).max(0.1) / (SAMPLE * PARTNERS) as f64
+}
+
+/// The widths of the dimensions that move a rating, for a search that covers `searched` of the pool.
+/// Such a search reaches equally far in rating along each, so a steep dimension is a narrow one.
+fn ranked_widths(sample: &[&Profile], columns: &[Symbol], searched: f64) -> Vec<(Split, f64)> {
+    let spread = |mut values: Vec<f64>| {
+        values.sort_by(f64::total_cmp);
+        if values.is_empty() { 0.0 } else { values[values.len() * 9 / 10] - values[values.len() / 10] }
+    };
+    let mut slopes = vec![(Split::Priority, spread(sample.iter().map(|ticket| ticket.priority).collect()))];
+    for (index, attribute) in columns.iter().enumerate() {
+        let spread = spread(sample.iter().filter_map(|ticket| ticket.number(*attribute)).collect());
+        let likings = sample.iter().flat_map(|ticket| &ticket.likings).filter(|liking| liking.attribute == *attribute);
+        let slope: f64 = likings.map(|liking| liking.weight.abs() * (spread / liking.margin).min(1e3)).sum();
+        slopes.push((Split::Column(index), if spread > 0.0 { slope / sample.len() as f64 } else { 0.0 }));
+    }
+    slopes.retain(|(_, slope)| *slope > 0.0 && searched < 1.0);
+    let reach = (searched * slopes.iter().map(|(_, slope)| slope).product::<f64>()).powf(1.0 / slopes.len() as f64);
+    slopes.into_iter().map(|(split, slope)| (split, reach / slope)).collect()
+}
+
+/// At each depth, halves the dimension in which a cell is the most search-widths across.
+fn schedule(mut widths: Vec<(Split, f64)>) -> Vec<Split> {
+    let next = || {
+        let (split, width) = widths.iter_mut().min_by(|a, b| a.1.total_cmp(&b.1))?;
+        *width *= 2.0;
+        Some(*split)
+    };
+    std::iter::from_fn(next).take(DEPTH).collect()
+}

@@ -1,0 +1,92 @@
+//! The pruning index: gives an anchor its candidates by falling rating, without visiting them all.
+//!
+//! It is a forest of static trees, each under half the size of the one before. Arrivals form a new
+//! tree, which swallows those that are not much larger, so a ticket is rebuilt O(log n) times.
+
+mod cursor;
+mod gate;
+mod layout;
+mod tree;
+
+pub use cursor::{Candidate, Cursor, Rank, Scratch};
+pub use tree::PARALLEL_FROM;
+
+use self::layout::Layout;
+use self::tree::Tree;
+use super::Handle;
+use super::scene::Scene;
+
+#[derive(Debug)]
+pub struct Index {
+    layout: Layout,
+    trees: Vec<Tree>,
+    /// By handle.
+    places: Vec<Place>,
+    /// Inserted since the last refresh. Some may have been removed again.
+    pending: Vec<Handle>,
+    vectors: fearless_simd::Level,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Absent,
+    Pending,
+    At { tree: u8, position: u32 },
+}
+
+impl Index {
+    /// An empty index that scans with the given vector instructions.
+    pub fn new(vectors: fearless_simd::Level) -> Self {
+        Self { layout: Layout::default(), trees: Vec::new(), places: Vec::new(), pending: Vec::new(), vectors }
+    }
+
+    /// Adds an absent ticket. Searches find it after the next [`Index::refresh`].
+    pub fn insert(&mut self, handle: Handle) {
+        if self.places.len() <= handle as usize {
+            self.places.resize(handle as usize + 1, Place::Absent);
+        }
+        self.places[handle as usize] = Place::Pending;
+        self.pending.push(handle);
+    }
+
+    pub fn remove(&mut self, handle: Handle) {
+        let place = self.places.get_mut(handle as usize).map(|place| std::mem::replace(place, Place::Absent));
+        if let Some(Place::At { tree, position }) = place {
+            self.trees[usize::from(tree)].remove(position as usize);
+        }
+    }
+
+    /// Takes in the pending tickets, and rebuilds trees that have lost most of theirs.
+    pub fn refresh(&mut self, scene: &Scene) {
+        let mut tickets = std::mem::take(&mut self.pending);
+        tickets.retain(|handle| self.places[*handle as usize] == Place::Pending);
+        let hollow = self.trees.iter().position(|tree| tree.live_count * 2 < tree.handles.len());
+        while let Some(last) = self.trees.last()
+            && (last.live_count <= 2 * tickets.len() || hollow.is_some_and(|hollow| hollow < self.trees.len()))
+        {
+            tickets.extend(last.live_handles());
+            self.trees.pop();
+        }
+        if tickets.is_empty() {
+            return;
+        }
+        let arrival = |handle: &Handle| scene.profile(*handle).arrival;
+        if !tickets.is_sorted_by(|a, b| arrival(a) < arrival(b)) {
+            tickets.sort_by_cached_key(|handle| (arrival(handle), *handle));
+            tickets.dedup();
+        }
+        if self.trees.is_empty() {
+            self.layout = Layout::measure(scene, &tickets);
+        }
+        let tree = Tree::build(scene, &self.layout, &tickets);
+        for (position, handle) in tree.handles.iter().enumerate() {
+            self.places[*handle as usize] = Place::At { tree: self.trees.len() as u8, position: position as u32 };
+        }
+        self.trees.push(tree);
+    }
+
+    /// Takes up the tickets' current priorities.
+    pub fn reprioritise(&mut self, scene: &Scene) {
+        self.trees.iter_mut().for_each(|tree| tree.reprioritise(scene));
+    }
+}

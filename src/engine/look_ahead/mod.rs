@@ -1,0 +1,239 @@
+//! The `lookAhead` strategy: hold out for a few more players, and leave out those who fit worst.
+//! docs/look-ahead.md gives the steps.
+
+mod subsets;
+mod window;
+
+use self::subsets::{Moments, Subset, Subsets};
+use self::window::{MAX_TICKETS, Places, Window};
+use super::group::Proposal;
+use super::hooks::{Contender, Hook};
+use super::referee::{Ruling, Stop};
+use super::search::Outcome;
+use super::waiting::State;
+use super::{Engine, Handle, Round, teams};
+use crate::model::Time;
+
+/// Teams are formed for this many of the best subsets.
+const FINALISTS: usize = 5;
+/// How much the teams' balance counts beside the players' closeness.
+const BALANCE_WEIGHT: f64 = 0.25;
+/// A ticket whose quick search gave up is searched thoroughly among this many candidates beyond a match's seats.
+const SPARE_CANDIDATES: usize = 96;
+
+/// Walks the queue, longest-waiting first, for tickets that belong to some valid match.
+struct Playable<'a> {
+    queue: std::slice::Iter<'a, Handle>,
+    /// Tickets seen in a valid match.
+    known: foldhash::HashSet<Handle>,
+    /// A valid match of the longest-waiting playable ticket.
+    witness: Option<Proposal>,
+}
+
+impl Engine {
+    pub(super) fn look_ahead(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
+        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        let mut queue: Vec<_> = self.waiting.open().collect();
+        queue.sort_by_key(|handle| scene.profile(*handle).arrival);
+        let mut queue = &queue[..];
+        loop {
+            queue = &queue[queue.iter().take_while(|handle| self.waiting.state(**handle) != State::Open).count()..];
+            // Stopping before the first match would start the same work over in every round.
+            if round.is_spent() && !round.proposals.is_empty() {
+                round.cut_short = true;
+                return Ok(());
+            }
+            let Some(proposal) = self.next_match(queue, now, round)? else { return Ok(()) };
+            self.hold_end = None;
+            round.tickets += proposal.members.len();
+            self.propose(proposal, round);
+        }
+    }
+
+    fn next_match(&mut self, queue: &[Handle], now: Time, round: &mut Round) -> Result<Option<Proposal>, Stop> {
+        let settings = self.plan.settings.look_ahead;
+        loop {
+            let mut playable = Playable { queue: queue.iter(), known: Default::default(), witness: None };
+            let (mut tickets, mut players) = (Vec::new(), 0);
+            while players < self.seats.max + settings.window
+                && let Some(handle) = self.next_playable(&mut playable, now, round)?
+            {
+                players += self.waiting.scene(&self.plan, now, self.seats).profile(handle).seats();
+                tickets.push(handle);
+            }
+            if tickets.is_empty() {
+                self.hold_end = None;
+                return Ok(None);
+            }
+            if players < self.seats.max + settings.window && now < *self.hold_end.get_or_insert(now + settings.wait) {
+                return Ok(None);
+            }
+
+            let selected = self.referee.as_ref().is_some_and(|referee| referee.has(Hook::Selection));
+            let window = if selected { None } else { self.window_with_a_match(&tickets, &mut playable, now, round)? };
+            let mut chosen = None;
+            if let Some(window) = window {
+                let set_aside = self.set_aside_count();
+                match self.effective_skills(&window, now)? {
+                    Some(skills) => chosen = self.choose(&window, &skills, now, round)?,
+                    None if self.set_aside_count() > set_aside => continue,
+                    None => return Err(Stop::Resting),
+                }
+                tickets = window.tickets;
+            }
+            return Ok(chosen.or(playable.witness).map(|mut proposal| {
+                let scene = self.waiting.scene(&self.plan, now, self.seats);
+                proposal.members.sort_by_key(|member| scene.profile(*member).arrival);
+                proposal.skipped = tickets.into_iter().filter(|handle| !proposal.members.contains(handle)).collect();
+                proposal
+            }));
+        }
+    }
+
+    fn next_playable(&mut self, playable: &mut Playable, now: Time, round: &mut Round) -> Result<Option<Handle>, Stop> {
+        for &handle in playable.queue.by_ref() {
+            if self.waiting.state(handle) != State::Open {
+                continue;
+            }
+            if playable.known.contains(&handle) {
+                return Ok(Some(handle));
+            }
+            let attempt = self.searcher(now).attempt(handle);
+            round.steps += attempt.steps;
+            let found = match attempt.outcome {
+                Outcome::Found(proposal) => Some(proposal),
+                Outcome::Stopped(stop) => return Err(stop),
+                Outcome::GaveUp if !attempt.undone.is_empty() => self.search_thoroughly(handle, now, round)?,
+                Outcome::GaveUp => continue,
+                Outcome::Impossible => None,
+            };
+            let Some(proposal) = found else {
+                self.waiting.mark_stuck(handle);
+                continue;
+            };
+            playable.known.extend(&proposal.members);
+            playable.witness.get_or_insert(proposal);
+            return Ok(Some(handle));
+        }
+        Ok(None)
+    }
+
+    /// Finds a match for a ticket with the subset search, which sees a dead end coming where backtracking does not.
+    fn search_thoroughly(&mut self, handle: Handle, now: Time, round: &mut Round) -> Result<Option<Proposal>, Stop> {
+        if self.referee.as_ref().is_some_and(|referee| referee.has(Hook::Selection)) {
+            return Ok(None);
+        }
+        let most = self.seats.max + SPARE_CANDIDATES;
+        let candidates = self.searcher(now).shortlist(handle, most, &mut round.steps)?;
+        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        let mut window = Window::default();
+        for ticket in std::iter::once(handle).chain(candidates.iter().map(|candidate| candidate.handle)) {
+            window.push(&scene, ticket, self.referee.as_mut())?;
+        }
+        self.any_match(&window, Places::default().with(0), now, round)
+    }
+
+    /// A window of `tickets`, and of as many more playable ones as it takes to hold a match.
+    fn window_with_a_match(
+        &mut self,
+        tickets: &[Handle],
+        playable: &mut Playable,
+        now: Time,
+        round: &mut Round,
+    ) -> Result<Option<Window>, Stop> {
+        let mut window = Window::default();
+        for &ticket in tickets {
+            window.push(&self.waiting.scene(&self.plan, now, self.seats), ticket, self.referee.as_mut())?;
+        }
+        let mut holds_a_match = playable
+            .witness
+            .as_ref()
+            .is_some_and(|witness| witness.members.iter().all(|member| tickets.contains(member)))
+            || self.any_match(&window, Places::default(), now, round)?.is_some();
+        while !holds_a_match
+            && window.tickets.len() < MAX_TICKETS
+            && let Some(ticket) = self.next_playable(playable, now, round)?
+        {
+            let place = window.push(&self.waiting.scene(&self.plan, now, self.seats), ticket, self.referee.as_mut())?;
+            holds_a_match = self.any_match(&window, Places::default().with(place), now, round)?.is_some();
+        }
+        Ok(holds_a_match.then_some(window))
+    }
+
+    fn any_match(
+        &mut self,
+        window: &Window,
+        forced: Places,
+        now: Time,
+        round: &mut Round,
+    ) -> Result<Option<Proposal>, Stop> {
+        Ok(self.subsets(window, &[], forced, 1, now, round)?.pop().map(|subset| subset.proposal))
+    }
+
+    fn subsets(
+        &mut self,
+        window: &Window,
+        skills: &[Moments],
+        forced: Places,
+        keep: usize,
+        now: Time,
+        round: &mut Round,
+    ) -> Result<Vec<Subset>, Stop> {
+        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        Subsets { scene, window, skills, forced, keep }.best(self.referee.as_mut(), &mut round.steps)
+    }
+
+    /// Each ticket's effective skills, measured from the window's mean. `None` if the `nudge` hook failed.
+    fn effective_skills(&mut self, window: &Window, now: Time) -> Result<Option<Vec<Moments>>, Stop> {
+        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        let mut contenders = Vec::new();
+        for (&ticket, profile) in window.tickets.iter().map(|ticket| (ticket, scene.profile(*ticket))) {
+            let (skips, wait) = (profile.skips, scene.wait(profile));
+            let people = profile.people.iter().enumerate();
+            contenders.extend(people.map(|(player, person)| Contender {
+                ticket,
+                player,
+                skill: person.skill,
+                skips,
+                wait,
+            }));
+        }
+        let mean = Moments::of(contenders.iter().map(|contender| contender.skill)).mean();
+        let rate = self.plan.settings.look_ahead.nudge_rate;
+        let nudged = |one: &Contender| one.skill + (mean - one.skill) * (f64::from(one.skips) * rate).min(1.0);
+        let skills = match self.referee.as_mut().map_or(Ok(Ruling::Baseline), |referee| referee.nudge(&contenders))? {
+            Ruling::Answer(skills) => skills,
+            Ruling::Baseline => contenders.iter().map(nudged).collect(),
+            Ruling::Failed => return Ok(None),
+        };
+        let mut skills = skills.into_iter().map(|skill| skill - mean);
+        let seats = window.tickets.iter().map(|ticket| scene.profile(*ticket).seats());
+        Ok(Some(seats.map(|seats| Moments::of(skills.by_ref().take(seats))).collect()))
+    }
+
+    /// The best match of a window, among those that hold as many of the fully nudged as can be held.
+    fn choose(
+        &mut self,
+        window: &Window,
+        skills: &[Moments],
+        now: Time,
+        round: &mut Round,
+    ) -> Result<Option<Proposal>, Stop> {
+        let mut forced = Places::default();
+        for (place, ticket) in window.tickets.iter().enumerate() {
+            let skips = self.waiting.scene(&self.plan, now, self.seats).profile(*ticket).skips;
+            let fully_nudged = f64::from(skips) * self.plan.settings.look_ahead.nudge_rate >= 1.0 - 1e-9;
+            if fully_nudged && self.any_match(window, forced.with(place), now, round)?.is_some() {
+                forced = forced.with(place);
+            }
+        }
+        let finalists = self.subsets(window, skills, forced, FINALISTS, now, round)?;
+        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        let cost = |subset: &Subset| {
+            let means = teams::mean_skills(&scene, &subset.proposal.lineup.teams);
+            let centre = Moments::of(means.clone()).mean();
+            subset.deviation + BALANCE_WEIGHT * Moments::of(means.map(|mean| mean - centre)).deviation()
+        };
+        Ok(finalists.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b))).map(|subset| subset.proposal))
+    }
+}

@@ -1,0 +1,319 @@
+//! One queue's matching, as a state machine: insert, remove, round, settle, next wake-up.
+//!
+//! The engine does no I/O and reads no clock. Its budgets count steps, so the same tickets, settings
+//! and times give the same matches on any number of threads.
+
+mod answers;
+mod gather;
+mod group;
+mod hooks;
+mod index;
+mod look_ahead;
+mod plan;
+mod profile;
+mod queue_order;
+mod referee;
+mod scene;
+mod search;
+mod symbol;
+mod teams;
+mod test;
+mod waiting;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+pub use self::group::Proposal;
+pub use self::hooks::{Contender, Hook, HookFailed, Hooks, Offer, QueueFacts};
+pub use self::search::MAX_UNDOS;
+
+use self::gather::Gather;
+use self::index::{Index, PARALLEL_FROM, Scratch};
+use self::plan::Plan;
+use self::profile::Profile;
+use self::referee::{Referee, Stop};
+use self::search::Searcher;
+use self::waiting::{State, Waiting};
+use crate::model::{Entry, PoolSettings, RelaxBy, Seats, Strategy, Time};
+
+/// Names a ticket from its insertion until it leaves. It may then come to name another.
+pub type Handle = u32;
+
+pub struct Engine {
+    plan: Plan,
+    waiting: Waiting,
+    referee: Option<Referee>,
+    gather: Gather,
+    /// The size of the latest round's matches.
+    seats: Seats,
+    /// The anchors still to take their turn in the current pass, which may span rounds.
+    anchors: VecDeque<Handle>,
+    /// Some anchor of the current pass failed without proof, and may do better once others have left.
+    gave_up: bool,
+    /// When look-ahead stops holding out for more players.
+    hold_end: Option<Time>,
+    /// A round that the last one called for, whatever else happens.
+    follow_up: Option<Time>,
+    scratch: Scratch,
+}
+
+/// What one round did.
+#[derive(Debug, Default)]
+pub struct Round {
+    /// Each must be settled before the next round.
+    pub proposals: Vec<Proposal>,
+    /// The round ran out of steps, or its rules out of time. The next resumes at the next anchor.
+    pub cut_short: bool,
+    /// Roughly, index nodes visited plus pairs checked.
+    pub steps: usize,
+    /// Tickets tried as anchors or matched.
+    tickets: usize,
+    max_steps: usize,
+    max_tickets: usize,
+}
+
+impl Round {
+    fn is_spent(&self) -> bool {
+        self.steps >= self.max_steps || self.tickets_left() == 0
+    }
+
+    fn tickets_left(&self) -> usize {
+        self.max_tickets.saturating_sub(self.tickets)
+    }
+}
+
+impl Engine {
+    pub fn new(settings: Arc<PoolSettings>, hooks: Option<Box<dyn Hooks>>) -> Self {
+        let referee = hooks.map(|hooks| Referee::new(hooks, &settings));
+        let replaced = referee
+            .as_ref()
+            .is_some_and(|referee| referee.has(Hook::Requirements) && referee.offer.replaces_requirements);
+        Self {
+            seats: settings.seats,
+            plan: Plan::new(settings, replaced),
+            waiting: Waiting::new(Index::new(fearless_simd::Level::new())),
+            referee,
+            gather: Gather::default(),
+            anchors: VecDeque::new(),
+            gave_up: false,
+            hold_end: None,
+            follow_up: None,
+            scratch: Scratch::default(),
+        }
+    }
+
+    /// An engine without rules that uses only the instructions that every processor of its kind has.
+    pub fn portable(settings: Arc<PoolSettings>) -> Self {
+        Self { waiting: Waiting::new(Index::new(fearless_simd::Level::baseline())), ..Self::new(settings, None) }
+    }
+
+    /// Adds the entries that `make` gives for `sources`, and returns a handle or an error for each.
+    /// Many are made and compiled in parallel, and none is kept unless the rules need it.
+    pub fn extend<S, E>(
+        &mut self,
+        sources: &[S],
+        now: Time,
+        make: impl Fn(usize, &S) -> Result<Entry, E> + Sync,
+    ) -> Vec<Result<Handle, E>>
+    where
+        S: Sync,
+        E: Send,
+    {
+        // Small enough that compiled tickets are still in cache when they are moved into place.
+        const CHUNK: usize = 4 * PARALLEL_FROM;
+        let keep = self.referee.is_some();
+        let mut handles = Vec::with_capacity(sources.len());
+        let mut compiled = Vec::new();
+        self.waiting.reserve(sources.len());
+        for (chunk, start) in sources.chunks(CHUNK).zip((0..).step_by(CHUNK)) {
+            let compile = |(index, source)| {
+                let entry = make(start + index, source)?;
+                Ok((Profile::compile(&entry, &self.plan), keep.then(|| Arc::new(entry))))
+            };
+            if chunk.len() >= PARALLEL_FROM / 4 {
+                chunk.par_iter().enumerate().map(compile).collect_into_vec(&mut compiled);
+            } else {
+                compiled.extend(chunk.iter().enumerate().map(compile));
+            }
+            handles.extend(
+                compiled.drain(..).map(|result| result.map(|(profile, entry)| self.admit(profile, entry, now))),
+            );
+        }
+        if !sources.is_empty() {
+            self.gather.note_change(&self.plan.settings, now);
+        }
+        handles
+    }
+
+    pub fn insert(&mut self, entry: Entry, now: Time) -> Handle {
+        let handle = self.admit(Profile::compile(&entry, &self.plan), Some(Arc::new(entry)), now);
+        self.gather.note_change(&self.plan.settings, now);
+        handle
+    }
+
+    fn admit(&mut self, profile: Profile, entry: Option<Arc<Entry>>, now: Time) -> Handle {
+        self.gather.note_arrival(profile.submitted_at);
+        let handle = self.waiting.insert(profile, &self.plan, now);
+        if let (Some(referee), Some(entry)) = (&mut self.referee, entry) {
+            referee.hooks.remember(handle, entry);
+        }
+        handle
+    }
+
+    /// Removes a ticket that is not in an unsettled proposal.
+    pub fn remove(&mut self, handle: Handle, now: Time) {
+        self.discard(handle);
+        self.gather.note_change(&self.plan.settings, now);
+    }
+
+    /// Proposes matches, in about `max_steps` steps at most.
+    pub fn round(&mut self, now: Time, max_steps: usize) -> Round {
+        let mut round = Round { max_steps, max_tickets: self.plan.settings.max_round_tickets, ..Round::default() };
+        let resumed = !self.anchors.is_empty();
+        let stop = self.play(now, &mut round).err();
+        round.cut_short |= stop == Some(Stop::OutOfTime) || stop.is_none() && !self.anchors.is_empty();
+
+        let recheck = self.referee.as_ref().and_then(|referee| referee.offer.recheck);
+        let recheck = recheck.filter(|_| self.waiting.tickets() > 0).map(|period| now + period);
+        let shared_step = self.widens_by_oldest().then(|| self.waiting.next_shared_step(now)).flatten();
+        self.follow_up = [round.cut_short.then_some(now), recheck, shared_step].into_iter().flatten().min();
+        if stop == Some(Stop::Resting) {
+            // The referee says when to go on. Until then a hold that has ended must not call for rounds.
+            self.hold_end.take_if(|end| *end <= now);
+        } else if self.anchors.is_empty() && (resumed || self.gave_up && !round.proposals.is_empty()) {
+            self.gather.note_change(&self.plan.settings, now);
+        }
+        round
+    }
+
+    /// A round that no other will follow. Its budget grows with the tickets, so that it ends in linear time whatever they are.
+    pub fn lone_round(&mut self, now: Time) -> Round {
+        const STEPS_A_TICKET: usize = 1_000;
+        const LEAST_STEPS: usize = 10_000_000;
+        /// How many times the rules may use up a round's time.
+        const MAX_OVERTIMES: usize = 20;
+        let mut whole = Round { max_steps: LEAST_STEPS + STEPS_A_TICKET * self.waiting.tickets(), ..Round::default() };
+        let mut overtimes = 0;
+        loop {
+            let mut round = self.round(now, whole.max_steps - whole.steps);
+            overtimes += usize::from(!round.is_spent());
+            round.proposals.splice(..0, whole.proposals);
+            whole = Round { steps: whole.steps + round.steps, max_steps: whole.max_steps, ..round };
+            if !whole.cut_short || whole.steps >= whole.max_steps || overtimes == MAX_OVERTIMES {
+                return whole;
+            }
+        }
+    }
+
+    /// Reports what became of a proposal. If it was not committed, its tickets have their places back.
+    pub fn settle(&mut self, proposal: &Proposal, committed: bool, now: Time) {
+        for handle in proposal.parties() {
+            if committed {
+                self.discard(handle);
+            } else {
+                self.waiting.enlist(handle, &self.plan, now);
+            }
+        }
+        if !committed {
+            self.add_skips(&proposal.skipped, -1);
+            self.follow_up = Some(now);
+        }
+    }
+
+    /// When the next round should run, if nothing else happens.
+    pub fn next_wake(&self) -> Option<Time> {
+        let rules = self.referee.as_ref().and_then(Referee::next_wake);
+        [self.gather.due, self.follow_up, self.hold_end, self.waiting.next_timer(), rules].into_iter().flatten().min()
+    }
+
+    /// When look-ahead stops holding out for more players.
+    pub fn hold_end(&self) -> Option<Time> {
+        self.hold_end
+    }
+
+    /// Goes on with a hold that an earlier engine of the same queue began.
+    pub fn resume_hold(&mut self, end: Option<Time>) {
+        self.hold_end = end.filter(|_| self.plan.settings.strategy == Strategy::LookAhead);
+    }
+
+    pub fn waiting_tickets(&self) -> usize {
+        self.waiting.tickets()
+    }
+
+    pub fn waiting_players(&self) -> usize {
+        self.waiting.players()
+    }
+
+    /// How many tickets are set aside because hooks fail on them.
+    pub fn set_aside_count(&self) -> usize {
+        self.referee.as_ref().map_or(0, Referee::set_aside_count)
+    }
+
+    /// Whether some hook keeps failing, and no one ticket explains it.
+    pub fn rules_are_broken(&self) -> bool {
+        self.referee.as_ref().is_some_and(Referee::is_broken)
+    }
+
+    fn play(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
+        self.gather.due = None;
+        let mut seats = Ok(self.seats);
+        let mut answers_age = false;
+        if let Some(referee) = &mut self.referee {
+            referee.begin_round(now).into_iter().for_each(|handle| self.waiting.renew(handle, &self.plan, now));
+            answers_age = referee.offer.recheck.is_some();
+            if self.waiting.tickets() > 0 {
+                seats = referee.size(|| self.waiting.facts(now, self.plan.settings.seats), &self.plan.settings);
+            }
+        }
+        self.waiting.refresh(&self.plan, now, self.seats);
+        if std::mem::replace(&mut self.seats, seats?) != self.seats {
+            self.waiting.wake_all();
+        }
+
+        let look_ahead = self.plan.settings.strategy == Strategy::LookAhead;
+        if self.anchors.is_empty() {
+            if answers_age || self.widens_by_oldest() {
+                self.waiting.wake_all();
+            }
+            self.waiting.wake_stuck(&self.plan, now, self.seats, &mut self.scratch);
+            self.gave_up = false;
+            self.anchors.extend(self.waiting.backfills());
+            if !look_ahead {
+                self.line_up(now);
+            }
+        }
+        self.take_turns(now, round)?;
+        if look_ahead && self.anchors.is_empty() { self.look_ahead(now, round) } else { Ok(()) }
+    }
+
+    fn widens_by_oldest(&self) -> bool {
+        self.plan.settings.relax_by == RelaxBy::Oldest
+    }
+
+    fn searcher(&mut self, now: Time) -> Searcher<'_> {
+        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        Searcher { scene, waiting: &self.waiting, scratch: &mut self.scratch, referee: self.referee.as_mut() }
+    }
+
+    fn propose(&mut self, proposal: Proposal, round: &mut Round) {
+        proposal.parties().for_each(|handle| self.waiting.take(handle, &self.plan));
+        self.add_skips(&proposal.skipped, 1);
+        round.proposals.push(proposal);
+    }
+
+    fn add_skips(&mut self, tickets: &[Handle], change: i32) {
+        for &handle in tickets {
+            if self.waiting.state(handle) != State::Vacant {
+                let skips = self.waiting.add_skips(handle, change);
+                self.referee.iter_mut().for_each(|referee| referee.hooks.set_skips(handle, skips));
+            }
+        }
+    }
+
+    fn discard(&mut self, handle: Handle) {
+        self.waiting.remove(handle, &self.plan);
+        self.referee.iter_mut().for_each(|referee| referee.forget(handle));
+    }
+}

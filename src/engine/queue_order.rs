@@ -1,0 +1,122 @@
+//! The `queueOrder` strategy: anchors take their matches in turn.
+//!
+//! To use several threads and still give the result of one, a batch of anchors searches side by side
+//! and the results are then taken in order. A search stands if every ticket that it held is still
+//! there: tickets that it passed over cannot have mattered. Otherwise it is done again.
+
+use std::cmp::Reverse;
+
+use rayon::prelude::*;
+
+use super::index::{PARALLEL_FROM, Rank, Scratch};
+use super::referee::Stop;
+use super::search::{Attempt, Outcome, Searcher};
+use super::{Engine, Handle, Round};
+use crate::model::Time;
+
+/// A batch smaller than this does not repay waking other threads.
+const MIN_BATCH: usize = 64;
+const MAX_BATCH: usize = 1_024;
+/// When searches keep colliding, as among identical tickets, this many anchors go one by one before the next batch.
+const SOLO_STRETCH: usize = 1_024;
+
+impl Engine {
+    /// Lines up the backfills, and then the open tickets by falling priority and arrival.
+    pub(super) fn line_up(&mut self, now: Time) {
+        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        let rank =
+            |handle: &Handle| Reverse(Rank::new(scene.profile(*handle).priority, scene.profile(*handle).arrival));
+        let mut tickets: Vec<_> = self.waiting.open().collect();
+        if !tickets.is_sorted_by_key(rank) {
+            let mut ranked: Vec<_> = tickets.iter().map(|handle| (rank(handle), *handle)).collect();
+            // Arrivals are mostly in order already, which a merge sort exploits.
+            ranked.sort();
+            tickets = ranked.into_iter().map(|(_, handle)| handle).collect();
+        }
+        self.anchors.extend(tickets);
+    }
+
+    /// Lets the anchors in line take their turns, until none is left or the budget is spent.
+    pub(super) fn take_turns(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
+        let (mut batch, mut solo) = (MIN_BATCH, 0);
+        while !self.anchors.is_empty() && !round.is_spent() {
+            if self.referee.is_some() || solo > 0 || self.anchors.len() < PARALLEL_FROM / 2 {
+                solo = usize::saturating_sub(solo, 1);
+                self.take_turn(now, round)?;
+                continue;
+            }
+            let wasted = self.take_batch(now, batch, round);
+            if wasted * 8 < batch {
+                batch = MAX_BATCH.min(2 * batch);
+            } else if wasted * 4 > batch && batch > MIN_BATCH {
+                batch /= 2;
+            } else if wasted * 2 > batch {
+                solo = SOLO_STRETCH;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_turn(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
+        let Some(anchor) = self.anchors.pop_front().filter(|anchor| self.waiting.is_available(*anchor)) else {
+            return Ok(());
+        };
+        let first_of_round = round.tickets == 0;
+        let attempt = self.searcher(now).attempt(anchor);
+        let result = self.accept(anchor, attempt, round);
+        // An anchor that has a whole round to itself and cannot finish must not keep the others waiting.
+        if result == Err(Stop::Resting) || result.is_err() && !first_of_round {
+            self.anchors.push_front(anchor);
+        }
+        result
+    }
+
+    /// Runs a batch of anchors side by side, and returns how many of the searches were wasted.
+    fn take_batch(&mut self, now: Time, size: usize, round: &mut Round) -> usize {
+        let available =
+            std::iter::from_fn(|| self.anchors.pop_front()).filter(|anchor| self.waiting.is_available(*anchor));
+        let anchors: Vec<_> = available.take(size.min(round.tickets_left())).collect();
+        let (scene, waiting) = (self.waiting.scene(&self.plan, now, self.seats), &self.waiting);
+        let search = |scratch: &mut Scratch, anchor: &Handle| {
+            Searcher { scene, waiting, scratch, referee: None }.attempt(*anchor)
+        };
+        let attempts: Vec<_> = anchors.par_iter().with_min_len(8).map_init(Scratch::default, search).collect();
+
+        let mut wasted = 0;
+        for (anchor, mut attempt) in anchors.into_iter().zip(attempts) {
+            let available = |handle: &Handle| self.waiting.is_available(*handle);
+            let stands = available(&anchor)
+                && match &attempt.outcome {
+                    Outcome::Impossible => true,
+                    Outcome::Found(proposal) => proposal.members.iter().chain(&attempt.undone).all(available),
+                    Outcome::GaveUp | Outcome::Stopped(_) => attempt.undone.iter().all(available),
+                };
+            if !stands {
+                wasted += 1;
+                round.steps += attempt.steps;
+                if !available(&anchor) {
+                    continue;
+                }
+                attempt = self.searcher(now).attempt(anchor);
+            }
+            // Only a referee stops a round, and batches run without one.
+            self.accept(anchor, attempt, round).ok();
+        }
+        wasted
+    }
+
+    fn accept(&mut self, anchor: Handle, attempt: Attempt, round: &mut Round) -> Result<(), Stop> {
+        round.steps += attempt.steps;
+        round.tickets += 1;
+        match attempt.outcome {
+            Outcome::Found(proposal) => {
+                round.tickets += proposal.members.len() - 1;
+                self.propose(proposal, round);
+            }
+            Outcome::Impossible => self.waiting.mark_stuck(anchor),
+            Outcome::GaveUp => self.gave_up = true,
+            Outcome::Stopped(stop) => return Err(stop),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! A pool at one moment, and whether two of its tickets may play together.
+
+use std::time::Duration;
+
+use super::Handle;
+use super::plan::Plan;
+use super::profile::{Profile, Reach};
+use super::symbol::Symbol;
+use super::test::Trial;
+use crate::model::{AvoidScope, RelaxBy, Seats, Time};
+
+/// What stands still during a search.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub plan: &'a Plan,
+    pub profiles: &'a [Profile],
+    pub now: Time,
+    /// The pool's match size, or what the `sizing` hook made of it.
+    pub seats: Seats,
+}
+
+impl<'a> Scene<'a> {
+    #[inline]
+    pub fn profile(&self, handle: Handle) -> &'a Profile {
+        &self.profiles[handle as usize]
+    }
+
+    #[inline]
+    pub fn wait(&self, ticket: &Profile) -> Duration {
+        self.now.since(ticket.submitted_at)
+    }
+
+    /// The wait that widens `ticket`'s limits in company whose oldest came at `oldest`.
+    #[inline]
+    pub fn widening_wait(&self, ticket: &Profile, oldest: Time) -> Duration {
+        match self.plan.settings.relax_by {
+            RelaxBy::Own => self.wait(ticket),
+            RelaxBy::Oldest => self.now.since(oldest.min(ticket.submitted_at)),
+        }
+    }
+
+    /// Whether two tickets may be in one match, as far as the two alone decide it.
+    #[inline]
+    pub fn compatible(&self, a: &Profile, b: &Profile) -> bool {
+        self.accepts(a, b) && self.accepts(b, a) && !share_a_player(a, b)
+    }
+
+    #[inline]
+    fn accepts(&self, own: &Profile, other: &Profile) -> bool {
+        self.meets_requirements(own, other, &[])
+            && !(own.has_hard_liking
+                && own.likings.iter().any(|liking| liking.hard && liking.score(other) == Some(0.0)))
+            && (own.extras.is_none() || self.tolerates(own, other))
+            && (!self.plan.gap_is_pairwise || self.close_in_skill(own, other))
+    }
+
+    #[inline]
+    pub fn meets_requirements(&self, own: &Profile, other: &Profile, unshared: &[Symbol]) -> bool {
+        // Only a ticket with extras has requirements that widen.
+        let wait = if own.extras.is_some() { self.widening_wait(own, other.submitted_at) } else { Duration::ZERO };
+        let trial = Trial { own, other, wait, unshared };
+        own.tests.iter().all(|test| test.holds(&trial))
+    }
+
+    fn tolerates(&self, own: &Profile, other: &Profile) -> bool {
+        let blocked = self.plan.settings.avoid_scope == AvoidScope::Match && own.avoids(&other.people);
+        !blocked && self.strict_skill(own).is_none_or(|skill| !self.outclasses(skill, other))
+    }
+
+    /// With `relaxBy: oldest`, an older third player may widen the limit, so only a pair is judged here.
+    fn close_in_skill(&self, own: &Profile, other: &Profile) -> bool {
+        let settings = &self.plan.settings;
+        let judged_later = settings.relax_by == RelaxBy::Oldest && self.seats.max > 2;
+        let limit = settings.max_team_skill_gap.at(self.widening_wait(own, other.submitted_at));
+        let in_game = own.backfill().is_some() || other.backfill().is_some();
+        in_game || judged_later || (own.lowest_skill() - other.lowest_skill()).abs() <= limit
+    }
+
+    /// The highest skill among a ticket's strict players, while their patience lasts.
+    pub fn strict_skill(&self, ticket: &Profile) -> Option<f64> {
+        let skill = ticket.extras.as_ref()?.strict_skill?;
+        self.plan.settings.strict_patience.is_none_or(|patience| self.wait(ticket) < patience).then_some(skill)
+    }
+
+    /// Whether a strict player of this skill is too far above someone in `other`.
+    pub fn outclasses(&self, skill: f64, other: &Profile) -> bool {
+        skill - other.lowest_skill() > self.plan.settings.strict_disparity
+    }
+
+    /// Whether a region is open to a ticket whose latency limit is `limit_ms`.
+    pub fn suits(&self, reach: &Reach, limit_ms: f64) -> bool {
+        reach.worst_ms <= limit_ms && reach.avoided_until <= self.now
+    }
+}
+
+fn share_a_player(a: &Profile, b: &Profile) -> bool {
+    a.people.iter().any(|one| b.people.iter().any(|other| one.id == other.id))
+}

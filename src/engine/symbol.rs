@@ -1,0 +1,66 @@
+//! Names and values as single words.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::model::Scalar;
+
+/// A number's bits, or a text's 64-bit hash.
+///
+/// Hashing takes the place of an intern table: it needs no lock, so tickets compile in parallel, and
+/// nothing to free, so a long-lived pool does not grow. Two given values collide once in 2^64, and
+/// forging a collision gains a caller nothing that claiming the other value would not.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol(u64);
+
+/// Lists longer than this are kept sorted, so that two long ones do not cost their product.
+const SCANNED: usize = 8;
+
+impl Symbol {
+    pub fn text(text: &str) -> Self {
+        Self(xxh3_64(text.as_bytes()))
+    }
+
+    pub fn of(scalar: &Scalar) -> Self {
+        match scalar {
+            // Adding zero turns -0 into 0.
+            Scalar::Number(number) => Self((number + 0.0).to_bits()),
+            Scalar::Text(text) => Self::text(text),
+        }
+    }
+
+    /// The number, for a symbol that was made of one.
+    pub fn as_number(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+
+    /// A place on a line, so that the index can keep equal values together.
+    pub fn ordinal(self) -> f64 {
+        f64::from((self.mixed() >> 40) as u32)
+    }
+
+    /// One of the low 31 bits. Small whole numbers, the usual codes for maps and modes, never share one.
+    pub fn bit(self) -> u32 {
+        let code = self.as_number() as u32;
+        let exact = code < 31 && f64::from(code).to_bits() == self.0;
+        1 << if exact { code } else { (((self.mixed() >> 32) * 31) >> 32) as u32 }
+    }
+
+    fn mixed(self) -> u64 {
+        (self.0 ^ (self.0 >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    }
+
+    /// Readies a list for [`Symbol::is_in`].
+    pub fn arrange(list: &mut [Symbol]) {
+        if list.len() > SCANNED {
+            list.sort_unstable();
+        }
+    }
+
+    pub fn is_in(self, list: &[Symbol]) -> bool {
+        if list.len() > SCANNED {
+            list.binary_search(&self).is_ok()
+        } else {
+            list.iter().fold(false, |found, held| found | (*held == self))
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! The backtracking search over placings of units on teams.
+
+use smallvec::SmallVec;
+
+use super::draft::{Bench, Draft};
+
+/// Packing is NP-hard. This bounds one search for a first placing, however awkward the parties.
+const MAX_STEPS: usize = 4_000;
+/// Gaps closer than this share of the skills are a tie, which the players' role choices then break.
+const TIE: f64 = 1e-12;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Goal {
+    /// The first placing that overfills no team.
+    AnyPacking,
+    /// The first playable placing in snake order: 1, 2, 2, 1, 1, 2.
+    Snake,
+    /// The playable placing with the least gap between mean skills.
+    LeastGap,
+}
+
+/// Places the draft's movable units, and says whether it could.
+pub fn search(draft: &mut Draft, goal: Goal) -> bool {
+    let teams = &draft.scene.plan.teams;
+    let unplaced: usize = draft.units[..draft.movable].iter().map(|unit| unit.people.len()).sum();
+    let finishing = goal != Goal::AnyPacking && !draft.in_game;
+    let alike = finishing && teams.iter().all(|team| team.class == 0);
+    let floors = teams.iter().map(|team| match team.seats.min {
+        _ if !finishing => 0,
+        least if alike && least > 0 => least.max(unplaced / teams.len()),
+        least => least,
+    });
+    let mut walk = Walk {
+        goal,
+        floors: floors.collect(),
+        ceiling: if alike { unplaced.div_ceil(teams.len()) } else { usize::MAX },
+        tie: TIE * draft.units.iter().map(|unit| unit.skill.abs()).sum::<f64>(),
+        steps_left: if goal == Goal::LeastGap { usize::MAX } else { MAX_STEPS },
+        best: None,
+    };
+    if walk.descend(draft, 0, 0, unplaced) {
+        return true;
+    }
+    walk.best.map(|best| draft.benches = best.benches).is_some()
+}
+
+struct Walk {
+    goal: Goal,
+    /// The seats that each team must reach.
+    floors: SmallVec<[usize; 4]>,
+    /// The seats past which even teams take no second unit.
+    ceiling: usize,
+    tie: f64,
+    steps_left: usize,
+    best: Option<Best>,
+}
+
+struct Best {
+    benches: SmallVec<[Bench; 4]>,
+    /// In a running game, newcomers first even out the numbers.
+    lopsidedness: usize,
+    gap: f64,
+    /// Worked out only when there is a tie to break.
+    role_cost: Option<i32>,
+}
+
+impl Walk {
+    /// Places `unit` and all after it. `turn` is the place in the snake order. Returns whether the search is over.
+    fn descend(&mut self, draft: &mut Draft, unit: usize, turn: usize, unplaced: usize) -> bool {
+        let missing: usize =
+            draft.benches.iter().zip(&self.floors).map(|(bench, floor)| floor.saturating_sub(bench.seats)).sum();
+        if missing > unplaced {
+            return false;
+        }
+        if unit == draft.movable {
+            return self.arrive(draft);
+        }
+        let seats = draft.units[unit].people.len();
+        let plan = draft.scene.plan;
+        // Where only sizes matter, teams of one class and one size so far are interchangeable. Otherwise only empty ones are.
+        let sizes_decide = self.goal != Goal::LeastGap && draft.is_plain() && !plan.settings.parties_face_parties;
+        let mut tried = SmallVec::<[(usize, usize); 8]>::new();
+        for (turn, team) in self.turns(draft, turn) {
+            let held = draft.benches[team].seats;
+            let kind = if sizes_decide || held == 0 { (plan.teams[team].class, held) } else { (team, usize::MAX) };
+            if tried.contains(&kind) {
+                continue;
+            }
+            tried.push(kind);
+            if held > 0 && held + seats > self.ceiling || !draft.fits(unit, team) {
+                continue;
+            }
+            let Some(steps_left) = self.steps_left.checked_sub(1) else { return false };
+            self.steps_left = steps_left;
+            let skill = draft.benches[team].skill;
+            draft.place(unit, team);
+            if self.descend(draft, unit + 1, turn + 1, unplaced - seats) {
+                return true;
+            }
+            let bench = &mut draft.benches[team];
+            bench.units.pop();
+            (bench.seats, bench.skill) = (held, skill);
+        }
+        false
+    }
+
+    /// The teams to try next, each with its place in the snake order.
+    fn turns(&self, draft: &Draft, turn: usize) -> SmallVec<[(usize, usize); 8]> {
+        let count = draft.benches.len();
+        if self.goal == Goal::Snake && !draft.in_game {
+            let team_at = |turn: usize| (turn % (2 * count)).min(2 * count - 1 - turn % (2 * count));
+            return (turn..turn + 2 * count).map(|turn| (turn, team_at(turn))).collect();
+        }
+        let mut turns: SmallVec<_> = (0..count).map(|team| (turn, team)).collect();
+        if self.goal == Goal::Snake {
+            turns.sort_by_key(|(_, team)| std::cmp::Reverse(vacancies(draft, *team)));
+        }
+        turns
+    }
+
+    fn arrive(&mut self, draft: &mut Draft) -> bool {
+        match self.goal {
+            Goal::AnyPacking => true,
+            Goal::Snake => draft.is_playable(),
+            Goal::LeastGap => {
+                self.keep_if_best(draft);
+                false
+            }
+        }
+    }
+
+    fn keep_if_best(&mut self, draft: &mut Draft) {
+        let gap = draft.gap();
+        let teams = 0..if draft.in_game { draft.benches.len() } else { 0 };
+        let lopsidedness = teams.map(|team| vacancies(draft, team).pow(2)).sum();
+        let beaten = |best: &Best| (lopsidedness, gap) > (best.lopsidedness, best.gap + self.tie);
+        if self.best.as_ref().is_some_and(beaten) || !draft.is_playable() {
+            return;
+        }
+        let mut role_cost = None;
+        if let Some(best) =
+            self.best.as_mut().filter(|best| lopsidedness == best.lopsidedness && gap >= best.gap - self.tie)
+        {
+            let to_beat = *best.role_cost.get_or_insert_with(|| {
+                std::mem::swap(&mut draft.benches, &mut best.benches);
+                let cost = draft.role_cost();
+                std::mem::swap(&mut draft.benches, &mut best.benches);
+                cost
+            });
+            if to_beat == 0 || *role_cost.insert(draft.role_cost()) >= to_beat {
+                return;
+            }
+        }
+        self.best = Some(Best { benches: draft.benches.clone(), lopsidedness, gap, role_cost });
+    }
+}
+
+fn vacancies(draft: &Draft, team: usize) -> usize {
+    draft.scene.plan.teams[team].seats.max.saturating_sub(draft.benches[team].seats)
+}

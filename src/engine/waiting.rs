@@ -1,0 +1,304 @@
+//! The tickets of one queue, and which of them are worth trying as anchors.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::Handle;
+use super::hooks::QueueFacts;
+use super::index::{Cursor, Index, Scratch};
+use super::plan::Plan;
+use super::profile::Profile;
+use super::scene::Scene;
+use crate::model::{Seats, Time, limits};
+
+/// Looking for the stuck tickets that arrivals can help may take this many steps a stuck ticket.
+/// Past that, trying them all again costs no more.
+const WAKING_STEPS: usize = 4;
+
+pub struct Waiting {
+    /// By handle, like `states` and `alarms`.
+    profiles: Vec<Profile>,
+    states: Vec<State>,
+    alarms: Vec<Option<Time>>,
+    vacant: Vec<Handle>,
+    index: Index,
+    /// Tickets that came or changed since the stuck ones were last reconsidered.
+    fresh: Vec<Handle>,
+    /// When each ticket's limits next change.
+    timers: BTreeSet<(Time, Handle)>,
+    /// By arrival. Backfills are anchors only, so they are not indexed or counted below.
+    backfills: BTreeSet<(u64, Handle)>,
+    tickets: usize,
+    players: usize,
+    stuck: usize,
+    with_age_priority: usize,
+    /// How many players take each role.
+    role_supply: [usize; limits::ROLES],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Vacant,
+    Open,
+    /// Proven to be in no match, until a compatible ticket comes or changes.
+    Stuck,
+    Backfill,
+    /// In a proposal that is not settled yet.
+    Proposed,
+}
+
+impl Waiting {
+    pub fn new(index: Index) -> Self {
+        Self {
+            profiles: Vec::new(),
+            states: Vec::new(),
+            alarms: Vec::new(),
+            vacant: Vec::new(),
+            index,
+            fresh: Vec::new(),
+            timers: BTreeSet::new(),
+            backfills: BTreeSet::new(),
+            tickets: 0,
+            players: 0,
+            stuck: 0,
+            with_age_priority: 0,
+            role_supply: [0; limits::ROLES],
+        }
+    }
+
+    pub fn scene<'a>(&'a self, plan: &'a Plan, now: Time, seats: Seats) -> Scene<'a> {
+        Scene { plan, profiles: &self.profiles, now, seats }
+    }
+
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    pub fn state(&self, handle: Handle) -> State {
+        self.states[handle as usize]
+    }
+
+    /// Whether a ticket or backfill can be put in a match.
+    pub fn is_available(&self, handle: Handle) -> bool {
+        !matches!(self.state(handle), State::Vacant | State::Proposed)
+    }
+
+    pub fn tickets(&self) -> usize {
+        self.tickets
+    }
+
+    pub fn players(&self) -> usize {
+        self.players
+    }
+
+    /// The tickets that are not stuck.
+    pub fn open(&self) -> impl Iterator<Item = Handle> {
+        self.states.iter().zip(0..).filter(|(state, _)| **state == State::Open).map(|(_, handle)| handle)
+    }
+
+    pub fn backfills(&self) -> impl DoubleEndedIterator<Item = Handle> {
+        self.backfills.iter().map(|(_, handle)| *handle)
+    }
+
+    pub fn next_timer(&self) -> Option<Time> {
+        self.timers.first().map(|(time, _)| *time)
+    }
+
+    pub fn reserve(&mut self, more: usize) {
+        self.profiles.reserve(more.saturating_sub(self.vacant.len()));
+    }
+
+    pub fn insert(&mut self, profile: Profile, plan: &Plan, now: Time) -> Handle {
+        let handle = self.vacant.pop().unwrap_or(self.profiles.len() as Handle);
+        if let Some(slot) = self.profiles.get_mut(handle as usize) {
+            *slot = profile;
+        } else {
+            self.profiles.push(profile);
+            self.states.push(State::Vacant);
+            self.alarms.push(None);
+        }
+        self.enlist(handle, plan, now);
+        handle
+    }
+
+    pub fn remove(&mut self, handle: Handle, plan: &Plan) {
+        self.take(handle, plan);
+        self.states[handle as usize] = State::Vacant;
+        self.profiles[handle as usize] = Profile::default();
+        self.vacant.push(handle);
+    }
+
+    /// Makes a new or taken ticket available.
+    pub fn enlist(&mut self, handle: Handle, plan: &Plan, now: Time) {
+        let profile = &self.profiles[handle as usize];
+        self.alarms[handle as usize] = next_change(profile, plan, now);
+        self.timers.extend(self.alarms[handle as usize].map(|alarm| (alarm, handle)));
+        if profile.backfill().is_some() {
+            self.states[handle as usize] = State::Backfill;
+            self.backfills.insert((profile.arrival, handle));
+        } else {
+            self.states[handle as usize] = State::Open;
+            self.index.insert(handle);
+            self.fresh.push(handle);
+            self.count(handle, plan, usize::wrapping_add);
+        }
+    }
+
+    /// Takes a ticket out of the running, and keeps it.
+    pub fn take(&mut self, handle: Handle, plan: &Plan) {
+        if let Some(alarm) = self.alarms[handle as usize].take() {
+            self.timers.remove(&(alarm, handle));
+        }
+        match std::mem::replace(&mut self.states[handle as usize], State::Proposed) {
+            State::Vacant | State::Proposed => {}
+            State::Backfill => drop(self.backfills.remove(&(self.profiles[handle as usize].arrival, handle))),
+            state @ (State::Open | State::Stuck) => {
+                self.stuck -= usize::from(state == State::Stuck);
+                self.index.remove(handle);
+                self.count(handle, plan, usize::wrapping_sub);
+            }
+        }
+    }
+
+    /// Treats an available ticket as new, because what it allows has changed.
+    pub fn renew(&mut self, handle: Handle, plan: &Plan, now: Time) {
+        if self.is_available(handle) {
+            self.take(handle, plan);
+            self.enlist(handle, plan, now);
+        }
+    }
+
+    pub fn mark_stuck(&mut self, handle: Handle) {
+        if self.state(handle) == State::Open {
+            self.states[handle as usize] = State::Stuck;
+            self.stuck += 1;
+        }
+    }
+
+    /// Changes a ticket's skips, and returns them.
+    pub fn add_skips(&mut self, handle: Handle, change: i32) -> u32 {
+        let skips = &mut self.profiles[handle as usize].skips;
+        *skips = skips.saturating_add_signed(change);
+        *skips
+    }
+
+    /// Brings limits, priorities and the index up to `now`.
+    pub fn refresh(&mut self, plan: &Plan, now: Time, seats: Seats) {
+        while let Some(&(_, handle)) = self.timers.first().filter(|(alarm, _)| *alarm <= now) {
+            self.renew(handle, plan, now);
+        }
+        if self.with_age_priority > 0 {
+            self.age_priorities();
+            self.index.reprioritise(&Scene { plan, profiles: &self.profiles, now, seats });
+        }
+        self.index.refresh(&Scene { plan, profiles: &self.profiles, now, seats });
+    }
+
+    /// Opens the stuck tickets that are compatible with a fresh one. No other can have gained a match.
+    pub fn wake_stuck(&mut self, plan: &Plan, now: Time, seats: Seats, scratch: &mut Scratch) {
+        let scene = Scene { plan, profiles: &self.profiles, now, seats };
+        let mut steps_left = WAKING_STEPS * self.stuck;
+        for fresh in std::mem::take(&mut self.fresh) {
+            if self.stuck == 0 || !matches!(self.states[fresh as usize], State::Open | State::Stuck) {
+                continue;
+            }
+            let mut cursor = Cursor::new(&self.index, scene, fresh, scratch);
+            cursor.narrow(fresh);
+            while let Some(candidate) = cursor.next().filter(|_| cursor.steps < steps_left) {
+                cursor.steps += 1;
+                let state = &mut self.states[candidate.handle as usize];
+                if *state == State::Stuck && scene.compatible(scene.profile(fresh), scene.profile(candidate.handle)) {
+                    *state = State::Open;
+                    self.stuck -= 1;
+                }
+            }
+            if cursor.steps >= steps_left {
+                return self.wake_all();
+            }
+            steps_left -= cursor.steps;
+        }
+    }
+
+    pub fn wake_all(&mut self) {
+        if self.stuck > 0 {
+            self.states.iter_mut().filter(|state| **state == State::Stuck).for_each(|state| *state = State::Open);
+        }
+        self.stuck = 0;
+        self.fresh.clear();
+    }
+
+    /// Whether enough players wait, and enough for each role, for the smallest match.
+    pub fn could_seat(&self, scene: &Scene) -> bool {
+        let plan = scene.plan;
+        let may_stay_empty = plan.settings.seats.max.saturating_sub(scene.seats.min);
+        let kept = plan.quota.kept(plan.roles.len()).iter().zip(self.role_supply);
+        let short: usize = kept.map(|(seats, supply)| usize::from(*seats).saturating_sub(supply)).sum();
+        self.players >= scene.seats.min && short <= may_stay_empty
+    }
+
+    pub fn facts(&self, now: Time, seats: Seats) -> QueueFacts {
+        let waits = self.queued().map(|ticket| now.since(ticket.submitted_at));
+        let (longest_wait, total) =
+            waits.fold((Duration::ZERO, Duration::ZERO), |(longest, total), wait| (wait.max(longest), total + wait));
+        QueueFacts {
+            tickets: self.tickets,
+            players: self.players,
+            longest_wait,
+            mean_wait: total / self.tickets.max(1) as u32,
+            seats,
+        }
+    }
+
+    /// Under `relaxBy: oldest`, when some ticket's wait next reaches a step of any other's requirements.
+    pub fn next_shared_step(&self, now: Time) -> Option<Time> {
+        let available = || self.queued().chain(self.backfills().map(|handle| &self.profiles[handle as usize]));
+        let steps: BTreeSet<Duration> = available().flat_map(Profile::steps).copied().collect();
+        let next = |ticket: &Profile| {
+            steps
+                .range(now.since(ticket.submitted_at) + Duration::from_micros(1)..)
+                .next()
+                .map(|step| ticket.submitted_at + *step)
+        };
+        available().filter_map(next).min()
+    }
+
+    fn queued(&self) -> impl Iterator<Item = &Profile> {
+        let queued =
+            self.profiles.iter().zip(&self.states).filter(|(_, state)| matches!(state, State::Open | State::Stuck));
+        queued.map(|(profile, _)| profile)
+    }
+
+    fn age_priorities(&mut self) {
+        let times = self.queued().map(|ticket| ticket.submitted_at.0);
+        let (oldest, youngest) =
+            times.fold((u64::MAX, 0), |(oldest, youngest), time| (time.min(oldest), time.max(youngest)));
+        let span = youngest.saturating_sub(oldest).max(1) as f64;
+        for ticket in &mut self.profiles {
+            let age = youngest.saturating_sub(ticket.submitted_at.0) as f64 / span;
+            ticket.priority = ticket.base_priority + ticket.age_priority * age;
+        }
+    }
+
+    /// Adds a ticket to the totals, or takes it off.
+    #[inline]
+    fn count(&mut self, handle: Handle, plan: &Plan, apply: fn(usize, usize) -> usize) {
+        let ticket = &self.profiles[handle as usize];
+        self.tickets = apply(self.tickets, 1);
+        self.players = apply(self.players, ticket.seats());
+        self.with_age_priority = apply(self.with_age_priority, usize::from(ticket.age_priority != 0.0));
+        for (role, supply) in self.role_supply[..plan.roles.len()].iter_mut().enumerate() {
+            *supply = apply(*supply, ticket.people.iter().filter(|person| person.roles.mask & 1 << role != 0).count());
+        }
+    }
+}
+
+/// When a ticket's requirements, limits, strictness or regions next change.
+fn next_change(ticket: &Profile, plan: &Plan, now: Time) -> Option<Time> {
+    if ticket.extras.is_none() && plan.steps.is_empty() {
+        return None;
+    }
+    let patience = plan.settings.strict_patience.filter(|_| ticket.people.iter().any(|person| person.strict));
+    let waits = plan.steps.iter().chain(ticket.steps()).chain(&patience).map(|wait| ticket.submitted_at + *wait);
+    let regions = ticket.reach().unwrap_or_default().iter().map(|reach| reach.avoided_until);
+    waits.chain(regions).filter(|time| *time > now).min()
+}

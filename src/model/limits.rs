@@ -1,0 +1,44 @@
+//! Every fixed limit on outside input. docs/limits.md lists the same ones.
+
+/// One request, but for `PutRules`, which may carry a module.
+pub const REQUEST_BYTES: usize = 4 << 20;
+/// One encoded ticket or backfill.
+pub const TICKET_BYTES: usize = 64 << 10;
+/// One match's assignment, or one pool's `rulesParams`.
+pub const JSON_BYTES: usize = 64 << 10;
+/// An id, or the name of a pool, attribute, team, role or region.
+pub const NAME_BYTES: usize = 256;
+/// Attributes of one ticket, player or match.
+pub const ATTRIBUTES: usize = 64;
+/// Values in one list.
+pub const LIST_VALUES: usize = 256;
+/// Requirements of one ticket or pool, with nested ones and relaxation steps.
+pub const REQUIREMENTS: usize = 256;
+/// Levels of requirements inside `any`, with the top one.
+pub const REQUIREMENT_DEPTH: usize = 4;
+/// Affinities of one ticket or pool.
+pub const AFFINITIES: usize = 16;
+/// Players in one match.
+pub const MATCH_PLAYERS: usize = 200;
+/// Players that look-ahead considers beyond a full match.
+pub const LOOK_AHEAD_WINDOW: usize = 64;
+/// Distinct roles in a pool. They fit one 32-bit mask, with a bit to spare for open seats.
+pub const ROLES: usize = 31;
+/// Regions in one player's `latencyMs`.
+pub const REGIONS: usize = 64;
+/// Pools with settings of their own, and also pools with waiting tickets.
+pub const POOLS: usize = 10_000;
+/// Waiting tickets in one pool.
+pub const WAITING_TICKETS: usize = 1_000_000;
+/// Pools in which one player waits at once. A match writes to all of its players' tickets.
+pub const POOLS_A_PLAYER: usize = 32;
+/// Items in one `SubmitTickets` or `AckMatches`.
+pub const BATCH_ITEMS: usize = 10_000;
+/// Tickets in one page of `ListTickets`.
+pub const PAGE_TICKETS: usize = 1_000;
+/// A rules module's file.
+pub const MODULE_BYTES: usize = 64 << 20;
+/// Any span of time: ten years. Sums of such spans stay far from overflow.
+pub const SECONDS: f64 = 315_360_000.0;
+/// Any number but a range's end. Sums and squares of such numbers stay finite.
+pub const MAGNITUDE: f64 = 1e100;

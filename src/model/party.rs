@@ -1,0 +1,99 @@
+//! What a ticket takes from its players: attributes, skill and latencies.
+
+use std::borrow::Cow;
+
+use super::{Attributes, Form, PartyRule, PoolSettings, Scalar, Text, Ticket, Value};
+
+impl Ticket {
+    /// The ticket's own attributes, then those it lacks and its players have.
+    pub fn all_attributes(&self, pool: &PoolSettings) -> Cow<'_, Attributes> {
+        let mut all = Cow::Borrowed(&self.attributes);
+        for (name, _) in self.players.iter().flat_map(|player| &player.attributes.0) {
+            if all.get(name).is_none() {
+                let values: Vec<_> = self.players.iter().filter_map(|player| player.attributes.get(name)).collect();
+                all.to_mut().0.push((name.clone(), combine(&values, pool.party_rule(name))));
+            }
+        }
+        all
+    }
+
+    /// The skill of the player at `index`: their own, else the ticket's, else the pool's default.
+    pub fn skill(&self, index: usize, pool: &PoolSettings) -> f64 {
+        let of = |attributes: &Attributes| {
+            let ordinal = || Some(attributes.number("mu")? - 3.0 * attributes.number("sigma")?);
+            attributes.number(&pool.skill_attribute).or_else(ordinal)
+        };
+        let own = self.players.get(index).and_then(|player| of(&player.attributes));
+        own.or_else(|| of(&self.attributes)).unwrap_or(pool.default_skill)
+    }
+
+    /// The regions that every player can reach, each with the worst of their latencies.
+    /// `None` if no player gives latencies, so that any region suits.
+    pub fn reach(&self) -> Option<Vec<(Text, f64)>> {
+        let mut tables = self.players.iter().map(|player| &player.latencies).filter(|table| !table.is_empty());
+        let mut reach = tables.next()?.clone();
+        for table in tables {
+            reach.retain_mut(|(region, worst)| {
+                let theirs = table.iter().find(|(name, _)| name == region);
+                theirs.inspect(|(_, ms)| *worst = worst.max(*ms)).is_some()
+            });
+        }
+        Some(reach)
+    }
+}
+
+/// For each attribute that a `shared` requirement names, the values that all the tickets have.
+pub fn shared_values(tickets: &[&Ticket], pool: &PoolSettings) -> Attributes {
+    let mut names: Vec<&Text> = Vec::new();
+    for requirement in tickets.iter().flat_map(|ticket| &ticket.requirements).chain(&pool.requirements) {
+        requirement.walk(&mut |name, form| {
+            if *form == Form::Shared && !names.contains(&name) {
+                names.push(name);
+            }
+        });
+    }
+    if names.is_empty() {
+        return Attributes::default();
+    }
+    let all: Vec<_> = tickets.iter().map(|ticket| ticket.all_attributes(pool)).collect();
+    let shared = names.into_iter().filter_map(|name| {
+        let values: Vec<_> = all.iter().map(|attributes| attributes.get(name)).collect::<Option<_>>()?;
+        let common = intersection(&values);
+        (!common.is_empty()).then(|| (name.clone(), Value::List(common)))
+    });
+    Attributes(shared.collect())
+}
+
+/// One value for a party, from the values of those players who have one.
+fn combine(values: &[&Value], rule: PartyRule) -> Value {
+    if values.iter().any(|value| matches!(value, Value::List(_))) {
+        return Value::List(intersection(values));
+    }
+    if let Some(numbers) = values.iter().map(|value| value.number()).collect::<Option<Vec<_>>>() {
+        return Value::from(match rule {
+            PartyRule::Mean => numbers.iter().sum::<f64>() / numbers.len() as f64,
+            PartyRule::Min => numbers.into_iter().fold(f64::INFINITY, f64::min),
+            PartyRule::Max => numbers.into_iter().fold(f64::NEG_INFINITY, f64::max),
+        });
+    }
+    match distinct(values.iter().flat_map(|value| value.scalars())) {
+        mut same if same.len() == 1 => Value::One(same.remove(0)),
+        differing => Value::List(differing),
+    }
+}
+
+/// The scalars that every value has, in the order of the first.
+fn intersection(values: &[&Value]) -> Vec<Scalar> {
+    let Some((first, rest)) = values.split_first() else { return Vec::new() };
+    distinct(first.scalars().iter().filter(|scalar| rest.iter().all(|value| value.scalars().contains(scalar))))
+}
+
+fn distinct<'a>(scalars: impl Iterator<Item = &'a Scalar>) -> Vec<Scalar> {
+    let mut seen = Vec::new();
+    for scalar in scalars {
+        if !seen.contains(scalar) {
+            seen.push(scalar.clone());
+        }
+    }
+    seen
+}

@@ -1,0 +1,137 @@
+//! What a ticket demands of the others, and how it ranks them.
+
+use std::time::Duration;
+
+use super::invalid::check_not_negative;
+use super::value::check_scalars;
+use super::{Invalid, Scalar, Text, Within, check_name, check_number, check_size, limits};
+
+/// A test of the other ticket.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Requirement {
+    /// Empty for [`Form::Any`].
+    pub attribute: Text,
+    pub form: Form,
+    /// Later versions, by rising wait.
+    pub relax: Vec<Relaxation>,
+}
+
+/// When a requirement holds. A missing attribute fails every form but `NoneOf`.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Form {
+    /// The attribute has a value in the list.
+    OneOf(Vec<Scalar>),
+    /// The attribute has no value in the list.
+    NoneOf(Vec<Scalar>),
+    /// The attribute's number lies in the closed range. An open end is infinite.
+    Range { min: f64, max: f64 },
+    /// The attribute's number is at most this far from the ticket's own.
+    Within(f64),
+    /// The attribute has a value that the whole match has in common.
+    Shared,
+    /// One of these holds, or there are none.
+    Any(Vec<Requirement>),
+}
+
+/// What a requirement becomes after a wait.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Relaxation {
+    pub after: Duration,
+    pub form: Form,
+}
+
+/// Ranks the other ticket by its gap in one numeric attribute.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Affinity {
+    pub attribute: Text,
+    pub margin: f64,
+    pub weight: f64,
+    /// A score of zero forbids the pair.
+    pub hard: bool,
+    /// A wide gap scores high.
+    pub dissimilar: bool,
+}
+
+impl Form {
+    /// The form of a dropped requirement.
+    pub const ALWAYS: Form = Form::Any(Vec::new());
+}
+
+impl Requirement {
+    pub fn new(attribute: impl Into<Text>, form: Form) -> Self {
+        Self { attribute: attribute.into(), form, relax: Vec::new() }
+    }
+
+    /// Each version with the wait at which it starts.
+    pub fn versions(&self) -> impl Iterator<Item = (Duration, &Form)> {
+        std::iter::once((Duration::ZERO, &self.form)).chain(self.relax.iter().map(|step| (step.after, &step.form)))
+    }
+
+    /// Visits every version of this requirement and of those nested in it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Text, &'a Form)) {
+        for (_, form) in self.versions() {
+            visit(&self.attribute, form);
+            if let Form::Any(nested) = form {
+                nested.iter().for_each(|requirement| requirement.walk(visit));
+            }
+        }
+    }
+
+    fn validate(&self, depth: usize, count: &mut usize) -> Result<(), Invalid> {
+        if depth > limits::REQUIREMENT_DEPTH {
+            let limit = limits::REQUIREMENT_DEPTH;
+            return Err(Invalid::new("", format_args!("is nested {depth} levels deep; the limit is {limit}")));
+        }
+        self.validate_form(&self.form, depth, count)?;
+        let mut previous = Duration::ZERO;
+        for (index, step) in self.relax.iter().enumerate() {
+            if step.after <= previous {
+                let problem = format_args!("must be later than {} seconds", previous.as_secs_f64());
+                return Err(Invalid::new("afterSeconds", problem)).within_item("relax", index);
+            }
+            previous = step.after;
+            self.validate_form(&step.form, depth, count).within_item("relax", index)?;
+        }
+        Ok(())
+    }
+
+    fn validate_form(&self, form: &Form, depth: usize, count: &mut usize) -> Result<(), Invalid> {
+        *count += 1;
+        if !matches!(form, Form::Any(_)) {
+            check_name("attribute", &self.attribute)?;
+        }
+        match form {
+            Form::OneOf(values) => check_scalars(values).within("oneOf"),
+            Form::NoneOf(values) => check_scalars(values).within("noneOf"),
+            Form::Range { min, .. } if min.is_nan() => Err(Invalid::new("min", "is NaN; it must be a number")),
+            Form::Range { max, .. } if max.is_nan() => Err(Invalid::new("max", "is NaN; it must be a number")),
+            Form::Range { min, max } if min > max => {
+                Err(Invalid::new("min", format_args!("is {min}, above max {max}; no value can meet that")))
+            }
+            Form::Range { .. } | Form::Shared => Ok(()),
+            Form::Within(gap) => check_not_negative("within", *gap),
+            Form::Any(nested) => (nested.iter().enumerate())
+                .try_for_each(|(index, nested)| nested.validate(depth + 1, count).within_item("any", index)),
+        }
+    }
+}
+
+impl Affinity {
+    fn validate(&self) -> Result<(), Invalid> {
+        check_name("attribute", &self.attribute)?;
+        check_not_negative("margin", self.margin)?;
+        check_number("weight", self.weight)
+    }
+}
+
+/// Checks the requirements and affinities of a ticket or a pool.
+pub(super) fn check_wishes(requirements: &[Requirement], affinities: &[Affinity]) -> Result<(), Invalid> {
+    let mut count = 0;
+    for (index, requirement) in requirements.iter().enumerate() {
+        requirement.validate(1, &mut count).within_item("requirements", index)?;
+    }
+    check_size("requirements", count, limits::REQUIREMENTS, "requirements")?;
+    check_size("affinities", affinities.len(), limits::AFFINITIES, "affinities")?;
+    (affinities.iter().enumerate())
+        .try_for_each(|(index, affinity)| affinity.validate().within_item("affinities", index))
+}

@@ -1,0 +1,287 @@
+//! How one pool matches.
+
+use std::time::Duration;
+
+use super::invalid::check_not_negative;
+use super::requirement::check_wishes;
+use super::{Affinity, Invalid, Requirement, Text, Ticket, Within, check_name, check_number, check_size, limits};
+
+/// A pool's settings, with every default filled in. docs/configuration.md describes each.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PoolSettings {
+    pub seats: Seats,
+    pub fill_wait: Duration,
+    /// One entry a team. Empty in a pool without teams.
+    pub teams: Vec<TeamShape>,
+    pub team_formation: TeamFormation,
+    pub strategy: Strategy,
+    /// `None` adapts to traffic.
+    pub gather: Option<Duration>,
+    pub requirements: Vec<Requirement>,
+    pub affinities: Vec<Affinity>,
+    pub max_age: Option<Duration>,
+    pub max_waiting_tickets: usize,
+    pub max_round_tickets: usize,
+    pub on_rules_error: OnRulesError,
+    pub skill_attribute: Text,
+    pub default_skill: f64,
+    pub party_attributes: Vec<(Text, PartyRule)>,
+    pub look_ahead: LookAhead,
+    pub strict_disparity: f64,
+    pub strict_patience: Option<Duration>,
+    pub max_latency_ms: Widening,
+    pub max_team_skill_gap: Widening,
+    pub relax_by: RelaxBy,
+    pub parties_face_parties: bool,
+    pub avoid_scope: AvoidScope,
+    pub accept: Option<Duration>,
+    pub keep_alive: Option<Duration>,
+    pub partition_by: Option<Text>,
+}
+
+/// How many players, both ends included.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Seats {
+    pub min: usize,
+    pub max: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TeamShape {
+    pub name: Text,
+    pub seats: Seats,
+    /// Seats kept for each role. The rest are open to anyone.
+    pub roles: Vec<(Text, usize)>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Strategy {
+    #[default]
+    QueueOrder,
+    LookAhead,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum TeamFormation {
+    #[default]
+    Optimal,
+    Snake,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnRulesError {
+    #[default]
+    Hold,
+    Baseline,
+}
+
+/// How a party's number comes from its players'.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum PartyRule {
+    #[default]
+    Mean,
+    Min,
+    Max,
+}
+
+/// Whose wait drives widening.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum RelaxBy {
+    #[default]
+    Own,
+    Oldest,
+}
+
+/// Where a player's `avoid` list applies.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum AvoidScope {
+    #[default]
+    Match,
+    Team,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LookAhead {
+    /// Players to choose from beyond a full match.
+    pub window: usize,
+    /// How long to hold out for them.
+    pub wait: Duration,
+    /// How far each skip moves effective skill toward the window's mean.
+    pub nudge_rate: f64,
+}
+
+/// A limit that changes with the wait: its values, by the rising wait at which each starts.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Widening(pub Vec<(Duration, f64)>);
+
+impl Seats {
+    pub const fn exactly(count: usize) -> Self {
+        Self { min: count, max: count }
+    }
+
+    pub fn contains(self, count: usize) -> bool {
+        (self.min..=self.max).contains(&count)
+    }
+}
+
+impl Widening {
+    /// The limit after `wait`. Infinite if there is none.
+    pub fn at(&self, wait: Duration) -> f64 {
+        self.0.iter().rfind(|(after, _)| *after <= wait).map_or(f64::INFINITY, |(_, limit)| *limit)
+    }
+
+    /// The widest that the limit is from `wait` on.
+    pub fn widest_from(&self, wait: Duration) -> f64 {
+        self.0.iter().filter(|(after, _)| *after > wait).fold(self.at(wait), |widest, (_, limit)| widest.max(*limit))
+    }
+
+    pub fn is_set(&self) -> bool {
+        !self.0.is_empty()
+    }
+}
+
+impl Default for LookAhead {
+    fn default() -> Self {
+        Self { window: 3, wait: Duration::from_secs(60), nudge_rate: 0.2 }
+    }
+}
+
+impl Default for PoolSettings {
+    fn default() -> Self {
+        Self {
+            seats: Seats::exactly(2),
+            fill_wait: Duration::ZERO,
+            teams: Vec::new(),
+            team_formation: TeamFormation::default(),
+            strategy: Strategy::default(),
+            gather: None,
+            requirements: Vec::new(),
+            affinities: Vec::new(),
+            max_age: None,
+            max_waiting_tickets: limits::WAITING_TICKETS,
+            max_round_tickets: usize::MAX,
+            on_rules_error: OnRulesError::default(),
+            skill_attribute: Text::const_new("skill"),
+            default_skill: 0.0,
+            party_attributes: Vec::new(),
+            look_ahead: LookAhead::default(),
+            strict_disparity: 3.0,
+            strict_patience: None,
+            max_latency_ms: Widening::default(),
+            max_team_skill_gap: Widening::default(),
+            relax_by: RelaxBy::default(),
+            parties_face_parties: false,
+            avoid_scope: AvoidScope::default(),
+            accept: None,
+            keep_alive: None,
+            partition_by: None,
+        }
+    }
+}
+
+impl PoolSettings {
+    pub fn party_rule(&self, attribute: &str) -> PartyRule {
+        let rule = self.party_attributes.iter().find(|(name, _)| name == attribute);
+        rule.map(|(_, rule)| *rule).unwrap_or_default()
+    }
+
+    /// These settings for a lone round, which has no later arrivals to hold out for.
+    pub fn without_hold(&self) -> Self {
+        Self { look_ahead: LookAhead { wait: Duration::ZERO, ..self.look_ahead }, ..self.clone() }
+    }
+
+    /// The roles of all teams, each once.
+    pub fn roles(&self) -> Vec<Text> {
+        let mut roles: Vec<_> = self.teams.iter().flat_map(|team| &team.roles).map(|(role, _)| role.clone()).collect();
+        roles.sort();
+        roles.dedup();
+        roles
+    }
+
+    /// The seats that the teams allow between them. `None` in a pool without teams.
+    pub fn team_seats(&self) -> Option<Seats> {
+        let seats = self.teams.iter().map(|team| team.seats);
+        seats.reduce(|sum, team| Seats { min: sum.min + team.min, max: sum.max + team.max })
+    }
+
+    /// Refuses settings that cannot work.
+    pub fn validate(&self) -> Result<(), Invalid> {
+        self.validate_sizes()?;
+        check_wishes(&self.requirements, &self.affinities)?;
+        check_size("maxWaitingTickets", self.max_waiting_tickets, limits::WAITING_TICKETS, "tickets")?;
+        if self.max_waiting_tickets == 0 || self.max_round_tickets == 0 {
+            let field = if self.max_waiting_tickets == 0 { "maxWaitingTickets" } else { "maxRoundTickets" };
+            return Err(Invalid::new(field, "is 0, so nothing could match; leave it out for the default"));
+        }
+        check_name("skillAttribute", &self.skill_attribute)?;
+        check_number("defaultSkill", self.default_skill)?;
+        check_size("partyAttributes", self.party_attributes.len(), limits::ATTRIBUTES, "attributes")?;
+        check_size("lookAheadWindow", self.look_ahead.window, limits::LOOK_AHEAD_WINDOW, "players")?;
+        check_not_negative("skipNudgeRate", self.look_ahead.nudge_rate)?;
+        check_not_negative("strictMatchmakingMaxDisparity", self.strict_disparity)?;
+        for (field, widening) in [("maxLatencyMs", &self.max_latency_ms), ("maxTeamSkillGap", &self.max_team_skill_gap)]
+        {
+            check_size("relax", widening.0.len(), limits::LIST_VALUES, "steps")?;
+            widening.0.iter().try_for_each(|(_, limit)| check_not_negative(field, *limit))?;
+        }
+        let team_settings = [
+            ("maxTeamSkillGap", self.max_team_skill_gap.is_set()),
+            ("partiesFaceParties", self.parties_face_parties),
+            ("avoidScope", self.avoid_scope == AvoidScope::Team),
+        ];
+        if let Some((field, _)) = team_settings.iter().find(|(_, set)| *set && self.teams.len() < 2) {
+            return Err(Invalid::new(field, r#"needs two teams or more, such as "teams": [{"count": 2, "size": 1}]"#));
+        }
+        self.partition_by.iter().try_for_each(|attribute| check_name("partitionBy", attribute))
+    }
+
+    fn validate_sizes(&self) -> Result<(), Invalid> {
+        let Seats { min, max } = self.seats;
+        let field = if self.teams.is_empty() { "matchSize" } else { "teams" };
+        if max < 2 {
+            return Err(Invalid::new(field, format_args!("gives a match size of {max}; it must be at least 2")));
+        }
+        check_size(field, max, limits::MATCH_PLAYERS, "players")?;
+        if !(1..=max).contains(&min) {
+            return Err(Invalid::new(
+                "minMatchSize",
+                format_args!("is {min}; it must be from 1 to the match size, {max}"),
+            ));
+        }
+        check_size("teams", self.roles().len(), limits::ROLES, "roles")?;
+        match self.team_seats() {
+            Some(teams) if teams.max != max => {
+                Err(Invalid::new("matchSize", format_args!("is {max}, but the teams hold {} players", teams.max)))
+            }
+            Some(teams) if teams.min > min => {
+                Err(Invalid::new("minMatchSize", format_args!("is {min}, but the teams need {} players", teams.min)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a valid ticket that could never match in this pool.
+    pub fn admit(&self, ticket: &Ticket) -> Result<(), Invalid> {
+        let largest_team = self.teams.iter().map(|team| team.seats.max).max();
+        let (room, place) = largest_team.map_or((self.seats.max, "a match"), |size| (size, "the largest team"));
+        if ticket.seats() > room {
+            let problem = format_args!("a party of {} is larger than {place}, which holds {room}", ticket.seats());
+            return Err(Invalid::new("players", problem));
+        }
+        let all_seats_have_roles = largest_team.is_some()
+            && self.teams.iter().all(|team| team.roles.iter().map(|(_, count)| count).sum::<usize>() == team.seats.max);
+        if all_seats_have_roles {
+            let roles = self.roles();
+            for (index, player) in ticket.players.iter().enumerate() {
+                if !player.roles.is_empty() && !player.roles.iter().any(|role| roles.contains(role)) {
+                    let problem = format_args!("has none of the pool's roles, which are {roles:?}");
+                    return Err(Invalid::new("roles", problem)).within_item("players", index);
+                }
+            }
+        }
+        if ticket.players.len() > 1 && ticket.reach().is_some_and(|reach| reach.is_empty()) {
+            return Err(Invalid::new("players", "no region is in every player's latencyMs"));
+        }
+        ticket.check_numbers(self)
+    }
+}
