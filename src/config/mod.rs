@@ -1,0 +1,246 @@
+//! config.json: forgiving text in, checked settings out. The only place that resolves paths.
+
+mod compat;
+mod text;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use prost_types::value::Kind;
+
+pub use self::text::{FileError, TextFile, read_bytes};
+pub use self::watch::Watcher;
+use crate::model::{Invalid, Within, check_name, check_size, limits, seconds};
+use crate::state::RedisOptions;
+use crate::wire::internal::ConfigFile;
+use crate::wire::{read_choice, settings_from_wire, v1};
+
+/// Room for the most pools, each with long settings.
+const CONFIG_BYTES: usize = 64 << 20;
+const MAX_THREADS: usize = 1_024;
+/// A 32-bit guest can address no more.
+const MAX_MEMORY_MIB: u32 = 4_096;
+
+/// All that config.json says.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Config {
+    pub node: NodeConfig,
+    /// Serves pools that are not listed. `None` refuses them.
+    pub default_pool: Option<PoolConfig>,
+    pub pools: BTreeMap<String, PoolConfig>,
+    /// What the operator should know of a file that is nonetheless valid.
+    pub notices: Vec<String>,
+}
+
+/// The settings that take a restart to change.
+#[derive(Debug, Clone, PartialEq)]
+pub struct NodeConfig {
+    pub listen_endpoint: String,
+    pub mode: Mode,
+    /// Holds compiled modules and, without Redis, the state.
+    pub data_dir: Option<PathBuf>,
+    pub redis: Option<RedisOptions>,
+    pub namespace: String,
+    /// `None` for one a core.
+    pub matchmaker_threads: Option<usize>,
+    pub tls: Option<TlsFiles>,
+    /// How long what has ended stays readable.
+    pub retain: Duration,
+    /// How long a silent node keeps its queues and claims.
+    pub lease: Duration,
+    pub record_arrivals: Option<PathBuf>,
+    pub rules_limits: RulesLimits,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Standalone,
+    Director,
+    Matchmaker,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TlsFiles {
+    pub certificate: PathBuf,
+    pub private_key: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RulesLimits {
+    pub call: Duration,
+    pub round: Duration,
+    pub memory_bytes: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct PoolConfig {
+    /// Known to be valid.
+    pub settings: v1::PoolSettings,
+    pub rules_path: Option<PathBuf>,
+}
+
+impl Mode {
+    const NAMES: [(&str, Mode); 3] =
+        [("standalone", Mode::Standalone), ("director", Mode::Director), ("matchmaker", Mode::Matchmaker)];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+
+    pub fn directs(self) -> bool {
+        self != Mode::Matchmaker
+    }
+
+    pub fn matches(self) -> bool {
+        self != Mode::Director
+    }
+}
+
+impl Default for RulesLimits {
+    fn default() -> Self {
+        Self { call: Duration::from_millis(250), round: Duration::from_millis(500), memory_bytes: 256 << 20 }
+    }
+}
+
+impl Default for Config {
+    /// What an empty file in the working folder gives.
+    fn default() -> Self {
+        let file = ConfigFile { default_pool: Some(v1::PoolSettings::default()), ..ConfigFile::default() };
+        Self::resolve(file, Path::new("")).expect("the defaults are valid")
+    }
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self, FileError> {
+        Self::parse(&TextFile::read(path, CONFIG_BYTES)?, path.parent().unwrap_or(Path::new("")))
+    }
+
+    /// Reads a file's text. Relative paths start at `folder`.
+    pub fn parse(source: &TextFile, folder: &Path) -> Result<Self, FileError> {
+        let document = source.document()?;
+        let mut file: ConfigFile = document.read().map_err(|error| source.json_error(error))?;
+        if !document.is_null("defaultPool") {
+            file.default_pool.get_or_insert_default();
+        }
+        Self::resolve(file, folder).map_err(|invalid| source.json_error(document.locate(invalid)))
+    }
+
+    /// The entry that serves a pool.
+    pub fn pool(&self, name: &str) -> Option<&PoolConfig> {
+        self.pools.get(name).or(self.default_pool.as_ref())
+    }
+
+    /// Every entry by its pool's name, and `defaultPool` by the empty one.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &PoolConfig)> {
+        self.default_pool
+            .iter()
+            .map(|pool| ("", pool))
+            .chain(self.pools.iter().map(|(name, pool)| (name.as_str(), pool)))
+    }
+
+    fn resolve(mut file: ConfigFile, folder: &Path) -> Result<Self, Invalid> {
+        let mut notices = Vec::new();
+        let crymatch_redis = compat::translate(&mut file, folder, &mut notices)?;
+        let path = |text: &str| (!text.is_empty()).then(|| folder.join(text));
+        let pool = |settings: v1::PoolSettings| {
+            settings_from_wire(&settings)?;
+            Ok(PoolConfig { rules_path: path(&settings.rules), settings })
+        };
+        check_size("pools", file.pools.len(), limits::POOLS, "pools")?;
+        let pools = std::mem::take(&mut file.pools).into_iter().map(|(name, settings)| {
+            let resolved = check_name("", &name).and_then(|()| pool(settings)).within_key("pools", &name)?;
+            Ok((name, resolved))
+        });
+        Ok(Self {
+            pools: pools.collect::<Result<_, Invalid>>()?,
+            default_pool: file.default_pool.take().map(pool).transpose().within("defaultPool")?,
+            node: NodeConfig::resolve(&file, crymatch_redis, path)?,
+            notices,
+        })
+    }
+}
+
+impl NodeConfig {
+    fn resolve(
+        file: &ConfigFile,
+        crymatch_redis: Option<RedisOptions>,
+        path: impl Fn(&str) -> Option<PathBuf>,
+    ) -> Result<Self, Invalid> {
+        let url = (!file.redis.is_empty()).then(|| RedisOptions::from_url(&file.redis));
+        let redis = url.transpose().map_err(|problem| Invalid::new("redis", problem))?.or(crymatch_redis);
+        let mode = read_choice("mode", &file.mode, &Mode::NAMES)?;
+        if mode != Mode::Standalone && redis.is_none() {
+            return Err(Invalid::new(
+                "mode",
+                format_args!("is {}, which needs redis to meet the other nodes in", mode.name()),
+            ));
+        }
+        let namespace = if file.namespace.is_empty() { "matchwright" } else { &file.namespace };
+        check_name("namespace", namespace)?;
+        if namespace.contains(['{', '}']) {
+            return Err(Invalid::new("namespace", "must not hold braces, which choose a Redis hash slot"));
+        }
+        let threads = file.matchmaker_threads.filter(|threads| *threads > 0).map(|threads| threads as usize);
+        check_size("matchmakerThreads", threads.unwrap_or(0), MAX_THREADS, "threads")?;
+        Ok(Self {
+            listen_endpoint: endpoint(&file.listen_endpoint)?,
+            mode,
+            data_dir: match file.data_dir.as_ref().and_then(|value| value.kind.as_ref()) {
+                None => path("data"),
+                Some(Kind::NullValue(_)) => None,
+                Some(Kind::StringValue(folder)) if !folder.is_empty() => path(folder),
+                Some(_) => {
+                    return Err(Invalid::new("dataDir", "must be a folder's path, or null to keep state in memory"));
+                }
+            },
+            redis,
+            namespace: namespace.to_owned(),
+            matchmaker_threads: threads,
+            tls: match (path(&file.certificate_path), path(&file.private_key_path)) {
+                (Some(certificate), Some(private_key)) => Some(TlsFiles { certificate, private_key }),
+                (None, None) => None,
+                (Some(_), None) => return Err(Invalid::new("certificatePath", "needs a privateKeyPath")),
+                (None, Some(_)) => return Err(Invalid::new("privateKeyPath", "needs a certificatePath")),
+            },
+            retain: at_least("retainSeconds", file.retain_seconds.unwrap_or(300.0), 0.1)?,
+            lease: at_least("leaseSeconds", file.lease_seconds.unwrap_or(2.0), 0.1)?,
+            record_arrivals: path(&file.record_arrivals),
+            rules_limits: rules_limits(&file.rules_limits.unwrap_or_default()).within("rulesLimits")?,
+        })
+    }
+}
+
+fn rules_limits(stated: &crate::wire::internal::RulesLimits) -> Result<RulesLimits, Invalid> {
+    let default = RulesLimits::default();
+    let span = |path, value: Option<f64>, default| value.map_or(Ok(default), |value| at_least(path, value, 0.01));
+    if stated.memory_mib.is_some_and(|mib| !(1..=MAX_MEMORY_MIB).contains(&mib)) {
+        return Err(Invalid::new("memoryMib", format_args!("must be from 1 to {MAX_MEMORY_MIB}")));
+    }
+    Ok(RulesLimits {
+        call: span("callSeconds", stated.call_seconds, default.call)?,
+        round: span("roundSeconds", stated.round_seconds, default.round)?,
+        memory_bytes: stated.memory_mib.map_or(default.memory_bytes, |mib| (mib as usize) << 20),
+    })
+}
+
+fn at_least(path: &str, value: f64, least: f64) -> Result<Duration, Invalid> {
+    if value < least {
+        return Err(Invalid::new(path, format_args!("is {value}; it must be at least {least}")));
+    }
+    seconds(path, value)
+}
+
+fn endpoint(text: &str) -> Result<String, Invalid> {
+    let text = text.trim().trim_start_matches("http://").trim_start_matches("https://").trim_end_matches('/');
+    match text.rsplit_once(':') {
+        Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text.to_owned()),
+        None if text.is_empty() => Ok("127.0.0.1:5000".to_owned()),
+        _ => Err(Invalid::new(
+            "listenEndpoint",
+            format_args!("is {text:?}; it must be a host and a port, such as 127.0.0.1:5000"),
+        )),
+    }
+}

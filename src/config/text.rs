@@ -1,0 +1,129 @@
+//! Reading files as people and their editors save them.
+
+use std::io::Read;
+use std::path::Path;
+
+use prost::{Message, Name};
+
+use crate::model::{Invalid, check_size};
+use crate::wire::{Document, JsonError};
+
+/// What is wrong with a file, and where.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{file}{}: {problem}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
+pub struct FileError {
+    pub file: String,
+    pub line: Option<usize>,
+    pub problem: String,
+}
+
+/// A text file's name and contents.
+#[derive(Debug)]
+pub struct TextFile {
+    pub name: String,
+    pub text: String,
+}
+
+impl FileError {
+    pub fn new(path: &Path, problem: impl ToString) -> Self {
+        Self { file: path.display().to_string(), line: None, problem: problem.to_string() }
+    }
+}
+
+/// Reads a whole file, but no more than `limit` bytes of one that is too large. `-` is standard input.
+pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>, FileError> {
+    let source: std::io::Result<Box<dyn Read>> = if path == Path::new("-") {
+        Ok(Box::new(std::io::stdin()))
+    } else {
+        std::fs::File::open(path).map(|file| Box::new(file) as _)
+    };
+    let mut bytes = Vec::new();
+    let read = source.and_then(|source| source.take(limit as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(|error| FileError::new(path, format_args!("cannot be read: {error}")))?;
+    check_size("", bytes.len(), limit, "bytes or more").map_err(|invalid| FileError::new(path, invalid))?;
+    Ok(bytes)
+}
+
+impl TextFile {
+    /// Reads UTF-8 or UTF-16, with or without a byte-order mark, and with any line endings.
+    pub fn read(path: &Path, limit: usize) -> Result<Self, FileError> {
+        let text = decode(read_bytes(path, limit)?)
+            .map_err(|(line, problem)| FileError { line, ..FileError::new(path, problem) })?;
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
+        Ok(Self { name: path.display().to_string(), text })
+    }
+
+    pub fn error(&self, line: usize, problem: impl ToString) -> FileError {
+        FileError { file: self.name.clone(), line: Some(line), problem: problem.to_string() }
+    }
+
+    pub fn json_error(&self, error: JsonError) -> FileError {
+        self.error(error.line, error.invalid)
+    }
+
+    /// The file as one JSON value.
+    pub fn document(&self) -> Result<Document<'_>, FileError> {
+        Document::parse(&self.text, 1)
+            .map_err(|error| self.json_error(error))?
+            .ok_or_else(|| self.error(1, "is empty; it must hold JSON"))
+    }
+
+    /// Reads JSON Lines, one JSON array, or objects that each span several lines, and checks each with `accept`.
+    pub fn items<M: Message + Name + Default, T>(
+        &self,
+        mut accept: impl FnMut(M) -> Result<T, Invalid>,
+    ) -> Result<Vec<T>, FileError> {
+        let mut items = Vec::new();
+        for (line, text) in values(&self.text) {
+            let document = Document::parse(text, line).map_err(|error| self.json_error(error))?;
+            for item in document.into_iter().flat_map(Document::into_items) {
+                let accepted = item.read().and_then(|message| accept(message).map_err(|invalid| item.locate(invalid)));
+                items.push(accepted.map_err(|error| self.json_error(error))?);
+            }
+        }
+        Ok(items)
+    }
+}
+
+/// Cuts text into top-level JSON values, each with the line on which its stretch starts.
+fn values(text: &str) -> Vec<(usize, &str)> {
+    use jsonc_parser::tokens::Token;
+    let mut scanner = jsonc_parser::Scanner::new(text, &Default::default());
+    let (mut values, mut start, mut line, mut depth) = (Vec::new(), 0, 1, 0_usize);
+    // What does not scan is left in the last stretch, where the parser will say what is wrong with it.
+    while let Ok(Some(token)) = scanner.scan() {
+        match token {
+            Token::OpenBrace | Token::OpenBracket => depth += 1,
+            Token::Comma if depth == 0 && text[start..scanner.token_start()].trim().is_empty() => {
+                line += text[start..scanner.token_end()].matches('\n').count();
+                start = scanner.token_end();
+            }
+            Token::CloseBrace | Token::CloseBracket if depth > 1 => depth -= 1,
+            Token::CloseBrace | Token::CloseBracket => {
+                let value = &text[start..scanner.token_end()];
+                values.push((line, value));
+                (start, line, depth) = (scanner.token_end(), line + value.matches('\n').count(), 0);
+            }
+            _ => {}
+        }
+    }
+    values.push((line, &text[start..]));
+    values
+}
+
+fn decode(bytes: Vec<u8>) -> Result<String, (Option<usize>, &'static str)> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (units, odd) = bytes.as_chunks();
+        let text = String::from_utf16(&units.iter().copied().map(unit).collect::<Vec<_>>());
+        text.ok().filter(|_| odd.is_empty()).ok_or((None, "starts like UTF-16 and is not; save it as UTF-8"))
+    };
+    let text = match bytes[..] {
+        [0xFF, 0xFE, ..] | [1..=255, 0, ..] => utf16(&bytes, u16::from_le_bytes)?,
+        [0xFE, 0xFF, ..] | [0, 1..=255, ..] => utf16(&bytes, u16::from_be_bytes)?,
+        _ => String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            (Some(1 + valid.iter().filter(|byte| **byte == b'\n').count()), "is not UTF-8 or UTF-16; save it as UTF-8")
+        })?,
+    };
+    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+}

@@ -1,0 +1,234 @@
+//! The store on Redis or Valkey, which any number of nodes share.
+
+mod connect;
+mod feed;
+mod link;
+mod options;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::{BufMut, Bytes};
+use redis::{Cmd, FromRedisValue, Script};
+use tokio_util::task::AbortOnDropHandle;
+
+use self::feed::RedisFeed;
+use self::link::Link;
+pub use self::options::RedisOptions;
+use super::{Batch, Feed, Key, Outcome, Record, Store, StoreError};
+use crate::model::{Text, Time};
+
+/// The version of the keys' layout and of the records in them.
+const FORMAT: u32 = 1;
+/// Redis does nothing else while a script runs, so a long commit goes in pieces of this many batches.
+const BATCHES_A_SCRIPT: usize = 256;
+/// A node that falls further behind than this starts over from a snapshot.
+const FEED_MEMORY: Duration = Duration::from_secs(5);
+
+pub struct RedisStore {
+    link: Arc<Link>,
+    keys: Keys,
+    commit: Script,
+    _keep_alive: AbortOnDropHandle<()>,
+}
+
+/// A namespace's keys. The braces put them in one hash slot. Ids are hash fields and set members, never parts of keys.
+struct Keys {
+    format: String,
+    records: String,
+    listings: String,
+    lengths: String,
+    due: String,
+    feed: String,
+    position: String,
+}
+
+impl RedisStore {
+    pub async fn open(options: RedisOptions, namespace: &str) -> Result<Self, StoreError> {
+        let [format, records, listings, lengths, due, feed, position] =
+            ["format", "records", "listings", "lengths", "due", "feed", "position"]
+                .map(|name| format!("{{{namespace}}}:{name}"));
+        let keys = Keys { format, records, listings, lengths, due, feed, position };
+        // Only one provider is compiled in, unless a program that embeds this library has chosen already.
+        tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
+
+        let place = options.hosts.iter().map(|(host, port)| format!("{host}:{port}")).collect::<Vec<_>>().join(", ");
+        let link = Link::open(options, keys.records.clone()).await;
+        let link =
+            Arc::new(link.map_err(|error| StoreError::Unavailable(format!("cannot use Redis at {place}: {error}")))?);
+        let keep_alive = tokio::spawn({
+            let link = Arc::clone(&link);
+            async move { link.keep_alive().await }
+        });
+        let store = Self {
+            link,
+            keys,
+            commit: Script::new(include_str!("commit.lua")),
+            _keep_alive: AbortOnDropHandle::new(keep_alive),
+        };
+        store.check_format(namespace).await?;
+        store.warn_of_eviction().await;
+        Ok(store)
+    }
+
+    async fn check_format(&self, namespace: &str) -> Result<(), StoreError> {
+        let format: Option<String> = self.query(redis::cmd("GET").arg(&self.keys.format)).await?;
+        match format {
+            None => self.query(redis::cmd("SET").arg((&self.keys.format, FORMAT, "NX"))).await,
+            Some(format) if format == FORMAT.to_string() => Ok(()),
+            Some(format) => Err(StoreError::Refused(format!(
+                "the Redis namespace {namespace:?} has format {format:?}, and this release reads {FORMAT}; use a newer release"
+            ))),
+        }
+    }
+
+    async fn warn_of_eviction(&self) {
+        let memory: Result<String, _> = self.query(redis::cmd("INFO").arg("memory")).await;
+        if memory.is_ok_and(|memory| memory.contains("maxmemory_policy:allkeys")) {
+            tracing::warn!("Redis may evict tickets when it is full; set its maxmemory-policy to noeviction");
+        }
+    }
+
+    async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
+        command.query_async(&mut self.link.session()?.connection).await.map_err(|error| self.link.failed(error))
+    }
+
+    async fn commit_piece(&self, batches: &[Batch]) -> Result<Vec<Outcome>, StoreError> {
+        let Keys { records, listings, lengths, due, feed, position, .. } = &self.keys;
+        let mut script = self.commit.key(&[records, listings, lengths, due, feed, position]);
+        script.arg((self.now().0 / 1_000).saturating_sub(FEED_MEMORY.as_millis() as u64));
+        let mut record = Vec::new();
+        for batch in batches {
+            let (list, limit) = batch.room_in.as_ref().map_or(("", 0), |(list, limit)| (list, *limit));
+            script.arg(&batch.version.0.to_be_bytes()[..]).arg(list).arg(limit).arg(batch.expected.len());
+            for (key, version) in &batch.expected {
+                let version = version.map(|version| version.0.to_be_bytes());
+                script.arg(key.encode()).arg(version.as_ref().map_or(&[][..], |version| version));
+            }
+            script.arg(batch.changes.len());
+            for change in &batch.changes {
+                record.clear();
+                change.record.iter().for_each(|new| new.encode(&mut record));
+                script.arg(change.key.encode()).arg(&record[..]);
+                match change.record.as_ref().and_then(|record| record.due) {
+                    Some(due) => script.arg(due.0),
+                    None => script.arg(""),
+                };
+            }
+        }
+        let outcomes: Vec<u8> = script.invoke_async(&mut self.link.session()?.connection).await.map_err(|error| {
+            let refused = matches!(error.code(), Some("OOM" | "MISCONF" | "NOREPLICAS"));
+            let error = self.link.failed(error);
+            if refused {
+                self.link.set_refusal(Some(error.clone()));
+            }
+            error
+        })?;
+        // Deletions go through even when Redis is full, so they are no sign that it has room.
+        let opening =
+            batches.iter().zip(&outcomes).find_map(|(batch, outcome)| batch.changes.first().filter(|_| *outcome == 0));
+        if opening.is_some_and(|change| change.record.is_some()) {
+            self.link.set_refusal(None);
+        }
+        let outcome = |code| [Outcome::Applied, Outcome::Conflict, Outcome::Full][usize::from(code).min(2)];
+        Ok(outcomes.into_iter().map(outcome).collect())
+    }
+}
+
+/// A bound for `ZRANGEBYLEX`: the bracket, then as much of a member of `listings` as is given.
+fn bound(bracket: u8, list: &str, rest: &[&[u8]]) -> Vec<u8> {
+    let mut bound = vec![bracket];
+    bound.put_u16(list.len() as u16);
+    bound.put_slice(list.as_bytes());
+    rest.iter().for_each(|part| bound.put_slice(part));
+    bound
+}
+
+fn corrupt() -> StoreError {
+    StoreError::Unavailable("Redis holds a record that this release cannot read".into())
+}
+
+#[async_trait]
+impl Store for RedisStore {
+    fn now(&self) -> Time {
+        self.link.now()
+    }
+
+    fn is_shared(&self) -> bool {
+        true
+    }
+
+    fn outage(&self) -> Option<StoreError> {
+        self.link.outage()
+    }
+
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        let fields: Vec<_> = keys.iter().map(Key::encode).collect();
+        let records: Vec<Option<Vec<u8>>> = self.query(redis::cmd("HMGET").arg(&self.keys.records).arg(fields)).await?;
+        let decode = |bytes: Vec<u8>| Record::decode(Bytes::from(bytes)).ok_or_else(corrupt);
+        records.into_iter().map(|record| record.map(decode).transpose()).collect()
+    }
+
+    async fn commit(&self, batches: Vec<Batch>) -> Result<Vec<Outcome>, StoreError> {
+        let mut outcomes = Vec::with_capacity(batches.len());
+        for piece in batches.chunks(BATCHES_A_SCRIPT) {
+            outcomes.extend(self.commit_piece(piece).await?);
+        }
+        Ok(outcomes)
+    }
+
+    async fn lists(&self) -> Result<Vec<(Text, usize)>, StoreError> {
+        let lists: Vec<(String, usize)> = self.query(redis::cmd("HGETALL").arg(&self.keys.lengths)).await?;
+        Ok(lists.into_iter().map(|(list, length)| (list.into(), length)).collect())
+    }
+
+    async fn page(
+        &self,
+        list: &str,
+        after: Option<(u64, &Key)>,
+        most: usize,
+    ) -> Result<Vec<(Key, Record)>, StoreError> {
+        let mut from = after.map_or_else(
+            || bound(b'[', list, &[]),
+            |(order, key)| bound(b'(', list, &[&order.to_be_bytes(), &key.encode()]),
+        );
+        let end = bound(b'[', list, &[&[u8::MAX; 9]]);
+        let mut page = Vec::new();
+        // Records may leave the list between the two reads. A short page would pass for the last one.
+        while page.len() < most {
+            let wanted = most - page.len();
+            let members: Vec<Vec<u8>> = self
+                .query(redis::cmd("ZRANGEBYLEX").arg((&self.keys.listings, &from, &end, "LIMIT", 0, wanted)))
+                .await?;
+            let keys =
+                members.iter().map(|member| member.get(10 + list.len()..).and_then(Key::decode).ok_or_else(corrupt));
+            let keys: Vec<_> = keys.collect::<Result<_, _>>()?;
+            let records = self.get(&keys).await?;
+            let listed = |record: &Record| record.listing.as_ref().is_some_and(|listing| listing.list == list);
+            page.extend(keys.into_iter().zip(records).filter_map(|(key, record)| Some((key, record.filter(listed)?))));
+            let Some(last) = members.last().filter(|_| members.len() == wanted) else { break };
+            from = [b"(", &last[..]].concat();
+        }
+        Ok(page)
+    }
+
+    async fn rank(&self, list: &str, (order, key): (u64, &Key)) -> Result<usize, StoreError> {
+        let place = bound(b'(', list, &[&order.to_be_bytes(), &key.encode()]);
+        self.query(redis::cmd("ZLEXCOUNT").arg((&self.keys.listings, bound(b'[', list, &[]), place))).await
+    }
+
+    async fn soonest(&self, most: usize) -> Result<Vec<(Time, Key)>, StoreError> {
+        let due: Vec<(Vec<u8>, f64)> = self
+            .query(redis::cmd("ZRANGEBYSCORE").arg((&self.keys.due, "-inf", "+inf", "WITHSCORES", "LIMIT", 0, most)))
+            .await?;
+        Ok(due.into_iter().filter_map(|(key, time)| Some((Time(time as u64), Key::decode(&key)?))).collect())
+    }
+
+    async fn subscribe(&self) -> Result<Box<dyn Feed>, StoreError> {
+        Ok(Box::new(RedisFeed::open(Arc::clone(&self.link), &self.keys).await?))
+    }
+}

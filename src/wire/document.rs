@@ -1,0 +1,303 @@
+//! Reading JSON as people write it into any message.
+//!
+//! Comments, trailing commas, keys in any case and numbers in quotes are accepted. A key that is
+//! unknown or repeated is refused, since ignoring it would hide a mistake.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::{self, Display};
+
+use jsonc_parser::ast::{Object, Value as Node};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions};
+use prost::{Message, Name};
+use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MapKey, MessageDescriptor, Value};
+use prost_types::value::Kind as Any;
+
+use crate::model::{Invalid, Within};
+
+/// Protobuf decoders refuse messages nested much deeper, and each level of JSON is up to three of theirs.
+const MAX_DEPTH: usize = 24;
+
+/// One parsed JSON value, and the text that it came from.
+pub struct Document<'a> {
+    text: &'a str,
+    /// The line on which `text` starts.
+    first_line: usize,
+    root: Node<'a>,
+}
+
+/// A fault in a document, and its line.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct JsonError {
+    pub line: usize,
+    pub invalid: Invalid,
+}
+
+impl Display for JsonError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}: {}", self.line, self.invalid)
+    }
+}
+
+impl std::error::Error for JsonError {}
+
+impl<'a> Document<'a> {
+    /// Parses text that starts on `first_line`. `None` if it holds only blanks and comments.
+    pub fn parse(text: &'a str, first_line: usize) -> Result<Option<Self>, JsonError> {
+        let options =
+            ParseOptions { allow_missing_commas: false, allow_non_finite_numbers: false, ..ParseOptions::default() };
+        let parsed =
+            jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options).map_err(|error| JsonError {
+                line: first_line + error.line_display() - 1,
+                invalid: Invalid::new(
+                    "",
+                    format_args!("not JSON at column {}: {}", error.column_display(), error.kind()),
+                ),
+            })?;
+        Ok(parsed.value.map(|root| Self { text, first_line, root }))
+    }
+
+    /// The items of an array, or else the document itself.
+    pub fn into_items(self) -> Vec<Document<'a>> {
+        match self.root {
+            Node::Array(array) => array.elements.into_iter().map(|root| Self { root, ..self }).collect(),
+            _ => vec![self],
+        }
+    }
+
+    pub fn read<M: Message + Name + Default>(&self) -> Result<M, JsonError> {
+        let message = read_message(&self.root, &super::descriptor::<M>(), 0);
+        let message = message.and_then(|message| message.transcode_to().map_err(|error| Invalid::new("", error)));
+        message.map_err(|invalid| self.locate(invalid))
+    }
+
+    /// The document as free-form JSON.
+    pub fn read_value(&self) -> Result<prost_types::Value, JsonError> {
+        read_any(&self.root, 0).map_err(|invalid| self.locate(invalid))
+    }
+
+    /// Whether a key of the outermost object is set to null, which a message cannot tell from unset.
+    pub fn is_null(&self, key: &str) -> bool {
+        let mut properties = self.root.as_object().into_iter().flat_map(|object| &object.properties);
+        properties
+            .any(|property| same_key(property.name.as_str(), key) && matches!(property.value, Node::NullKeyword(_)))
+    }
+
+    /// Finds the line of the field that an error names, or of the nearest one around it.
+    pub fn locate(&self, invalid: Invalid) -> JsonError {
+        let (mut node, mut start, mut path) = (&self.root, self.root.start(), invalid.path.as_str());
+        while let Some((inner, at, rest)) = step_into(node, path) {
+            (node, start, path) = (inner, at, rest.strip_prefix('.').unwrap_or(rest));
+        }
+        JsonError { line: self.first_line + self.text[..start].matches('\n').count(), invalid }
+    }
+}
+
+/// Follows the first step of a path: the node there, where its key starts, and the rest of the path.
+fn step_into<'n, 'a, 'p>(node: &'n Node<'a>, path: &'p str) -> Option<(&'n Node<'a>, usize, &'p str)> {
+    match node {
+        Node::Array(array) => {
+            let (index, rest) = path.strip_prefix('[')?.split_once(']')?;
+            let item = array.elements.get(index.parse::<usize>().ok()?)?;
+            Some((item, item.start(), rest))
+        }
+        // A pool's or an attribute's name may itself hold dots. Of a repeated key, the last is the one at fault.
+        Node::Object(object) => {
+            path.match_indices(['.', '[']).map(|(end, _)| end).chain([path.len()]).find_map(|end| {
+                let property =
+                    object.properties.iter().rfind(|property| same_key(property.name.as_str(), &path[..end]))?;
+                Some((&property.value, property.start(), &path[end..]))
+            })
+        }
+        _ => None,
+    }
+}
+
+fn folded(key: &str) -> impl Iterator<Item = char> {
+    key.chars().filter(|letter| !matches!(letter, '_' | '-')).map(|letter| letter.to_ascii_lowercase())
+}
+
+fn same_key(a: &str, b: &str) -> bool {
+    folded(a).eq(folded(b))
+}
+
+/// Reads one of a setting's named choices, in any case. Empty text gives the default.
+pub fn read_choice<T: Copy + Default>(path: &str, text: &str, choices: &[(&str, T)]) -> Result<T, Invalid> {
+    match choices.iter().find(|(name, _)| same_key(name, text)) {
+        Some((_, choice)) => Ok(*choice),
+        None if text.is_empty() => Ok(T::default()),
+        None => {
+            let names: Vec<_> = choices.iter().map(|(name, _)| name).collect();
+            Err(Invalid::new(path, format_args!("is {text:?}; it must be one of {names:?}")))
+        }
+    }
+}
+
+fn read_message(node: &Node, descriptor: &MessageDescriptor, depth: usize) -> Result<DynamicMessage, Invalid> {
+    let mut message = DynamicMessage::new(descriptor.clone());
+    let transcoded = match (descriptor.full_name(), node) {
+        ("google.protobuf.Value", _) => message.transcode_from(&read_any(node, depth)?),
+        ("google.protobuf.Struct", _) => message.transcode_from(&read_struct(object(node, depth)?, depth)?),
+        ("google.protobuf.ListValue", _) => message.transcode_from(&read_list(array(node)?, depth)?),
+        _ => return read_fields(object(node, depth)?, message, descriptor, depth),
+    };
+    transcoded.map(|()| message).map_err(|error| Invalid::new("", error))
+}
+
+fn read_fields(
+    object: &Object,
+    mut message: DynamicMessage,
+    descriptor: &MessageDescriptor,
+    depth: usize,
+) -> Result<DynamicMessage, Invalid> {
+    let mut seen: Vec<FieldDescriptor> = Vec::new();
+    for property in object.properties.iter().filter(|property| property.name.as_str() != "$schema") {
+        let key = property.name.as_str();
+        let field = descriptor
+            .get_field_by_json_name(key)
+            .or_else(|| descriptor.fields().find(|field| same_key(field.name(), key)));
+        let field = field.ok_or_else(|| unknown_key(key, descriptor))?;
+        if seen.contains(&field) {
+            return Err(Invalid::new(field.json_name(), "is given twice; keep one"));
+        }
+        let oneof = field.containing_oneof();
+        if let Some(rival) = seen.iter().find(|other| oneof.is_some() && other.containing_oneof() == oneof) {
+            return Err(Invalid::new(field.json_name(), format_args!("cannot be given with {}", rival.json_name())));
+        }
+        let takes_null = field.kind().as_message().is_some_and(|kind| kind.full_name() == "google.protobuf.Value");
+        if takes_null || !matches!(property.value, Node::NullKeyword(_)) {
+            message.set_field(&field, read_field(&property.value, &field, depth + 1)?);
+        }
+        seen.push(field);
+    }
+    Ok(message)
+}
+
+fn unknown_key(key: &str, descriptor: &MessageDescriptor) -> Invalid {
+    let typed: String = folded(key).collect();
+    let likeness = |field: &FieldDescriptor| strsim::jaro_winkler(&typed, &folded(field.name()).collect::<String>());
+    let nearest =
+        descriptor.fields().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|field| likeness(field) > 0.75);
+    let advice = nearest.map_or_else(
+        || {
+            format!(
+                "the keys here are {}",
+                descriptor.fields().map(|field| field.json_name().to_owned()).collect::<Vec<_>>().join(", ")
+            )
+        },
+        |field| format!("did you mean {}?", field.json_name()),
+    );
+    Invalid::new(key.escape_debug(), format_args!("is not a known key; {advice}"))
+}
+
+fn read_field(node: &Node, field: &FieldDescriptor, depth: usize) -> Result<Value, Invalid> {
+    let (name, kind) = (field.json_name(), field.kind());
+    if let Some(entry) = kind.as_message().filter(|_| field.is_map()) {
+        let mut map = HashMap::new();
+        for property in &object(node, depth).within(name)?.properties {
+            let key = property.name.as_str();
+            let value =
+                read_single(&property.value, &entry.map_entry_value_field().kind(), depth + 1).within_key(name, key)?;
+            if map.insert(MapKey::String(key.to_owned()), value).is_some() {
+                return Err(Invalid::new("", "is given twice; keep one")).within_key(name, key);
+            }
+        }
+        return Ok(Value::Map(map));
+    }
+    if field.is_list() {
+        let items = array(node).within(name)?.iter().enumerate();
+        return items
+            .map(|(index, item)| read_single(item, &kind, depth).within_item(name, index))
+            .collect::<Result<_, _>>()
+            .map(Value::List);
+    }
+    read_single(node, &kind, depth).within(name)
+}
+
+fn read_single(node: &Node, kind: &Kind, depth: usize) -> Result<Value, Invalid> {
+    let whole = |least: f64, most: f64| match number(node)? {
+        number if number.fract() == 0.0 && (least..=most).contains(&number) => Ok(number),
+        number => Err(Invalid::new("", format_args!("is {number}; it must be a whole number from {least} to {most}"))),
+    };
+    Ok(match (kind, node) {
+        (Kind::Message(descriptor), _) => Value::Message(read_message(node, descriptor, depth)?),
+        (Kind::Double, _) => Value::F64(number(node)?),
+        (Kind::Float, _) => Value::F32(number(node)? as f32),
+        (Kind::Int32, _) => Value::I32(whole(i32::MIN.into(), i32::MAX.into())? as i32),
+        (Kind::Uint32, _) => Value::U32(whole(0.0, u32::MAX.into())? as u32),
+        (Kind::Int64, _) => Value::I64(whole(i64::MIN as f64, i64::MAX as f64)? as i64),
+        (Kind::String, Node::StringLit(text)) => Value::String(text.value.to_string()),
+        // Ids are often numbers in the system that they come from.
+        (Kind::String, Node::NumberLit(digits)) => Value::String(digits.value.to_owned()),
+        (Kind::String, _) => return Err(expected("a text in quotes", node)),
+        (Kind::Bool, Node::BooleanLit(flag)) => Value::Bool(flag.value),
+        (Kind::Bool, Node::StringLit(text)) if same_key(&text.value, "true") => Value::Bool(true),
+        (Kind::Bool, Node::StringLit(text)) if same_key(&text.value, "false") => Value::Bool(false),
+        (Kind::Bool, _) => return Err(expected("true or false", node)),
+        _ => return Err(Invalid::new("", "cannot be given in a file")),
+    })
+}
+
+fn read_any(node: &Node, depth: usize) -> Result<prost_types::Value, Invalid> {
+    let kind = match node {
+        Node::NullKeyword(_) => Any::NullValue(0),
+        Node::BooleanLit(flag) => Any::BoolValue(flag.value),
+        Node::NumberLit(_) => Any::NumberValue(number(node)?),
+        Node::StringLit(text) => Any::StringValue(text.value.to_string()),
+        Node::Array(array) => Any::ListValue(read_list(&array.elements, depth)?),
+        Node::Object(_) => Any::StructValue(read_struct(object(node, depth)?, depth)?),
+    };
+    Ok(prost_types::Value { kind: Some(kind) })
+}
+
+fn read_list(items: &[Node], depth: usize) -> Result<prost_types::ListValue, Invalid> {
+    check_depth(depth)?;
+    let values = items.iter().enumerate().map(|(index, item)| read_any(item, depth + 1).within_item("", index));
+    Ok(prost_types::ListValue { values: values.collect::<Result<_, _>>()? })
+}
+
+fn read_struct(object: &Object, depth: usize) -> Result<prost_types::Struct, Invalid> {
+    let mut fields = BTreeMap::new();
+    for property in &object.properties {
+        let key = property.name.as_str();
+        let value = read_any(&property.value, depth + 1).map_err(|invalid| invalid.under(key.escape_debug()))?;
+        if fields.insert(key.to_owned(), value).is_some() {
+            return Err(Invalid::new(key.escape_debug(), "is given twice; keep one"));
+        }
+    }
+    Ok(prost_types::Struct { fields })
+}
+
+fn number(node: &Node) -> Result<f64, Invalid> {
+    let digits = match node {
+        Node::NumberLit(digits) => digits.value,
+        Node::StringLit(text) => text.value.trim(),
+        _ => "",
+    };
+    digits.parse().map_err(|_| expected("a number", node))
+}
+
+fn object<'n, 'a>(node: &'n Node<'a>, depth: usize) -> Result<&'n Object<'a>, Invalid> {
+    check_depth(depth)?;
+    node.as_object().ok_or_else(|| expected("an object in { }", node))
+}
+
+fn array<'n, 'a>(node: &'n Node<'a>) -> Result<&'n [Node<'a>], Invalid> {
+    node.as_array().map(|array| &array.elements[..]).ok_or_else(|| expected("a list in [ ]", node))
+}
+
+fn check_depth(depth: usize) -> Result<(), Invalid> {
+    crate::model::check_size("", depth, MAX_DEPTH, "levels of nesting")
+}
+
+fn expected(wanted: &str, found: &Node) -> Invalid {
+    let found = match found {
+        Node::StringLit(text) => format!("{:?}", text.value.chars().take(40).collect::<String>()),
+        Node::NumberLit(digits) => digits.value.chars().take(40).collect(),
+        Node::BooleanLit(flag) => flag.value.to_string(),
+        Node::Object(_) => "an object".to_owned(),
+        Node::Array(_) => "a list".to_owned(),
+        Node::NullKeyword(_) => "null".to_owned(),
+    };
+    Invalid::new("", format_args!("is {found}; it must be {wanted}"))
+}

@@ -1,0 +1,49 @@
+//! Messages as proto3 JSON.
+
+use prost::{Message, Name};
+use prost_reflect::DynamicMessage;
+use prost_types::value::Kind;
+use serde_json::Value as Json;
+
+/// A message on one line.
+pub fn to_json<M: Message + Name>(message: &M) -> String {
+    to_json_value(message).to_string()
+}
+
+pub fn to_json_value<M: Message + Name>(message: &M) -> Json {
+    let mut dynamic = DynamicMessage::new(super::descriptor::<M>());
+    let json = match dynamic.transcode_from(message) {
+        Ok(()) => serde_json::to_value(&dynamic).map_err(|error| error.to_string()),
+        Err(error) => Err(error.to_string()),
+    };
+    // Only a message that no door would have admitted, such as one with a NaN assignment, has no JSON.
+    json.map_or_else(|error| serde_json::json!({ "error": error }), whole_numbers)
+}
+
+/// A `google.protobuf.Value` as the JSON that it stands for.
+pub fn value_to_json(value: &prost_types::Value) -> Json {
+    match &value.kind {
+        None | Some(Kind::NullValue(_)) => Json::Null,
+        Some(Kind::BoolValue(flag)) => Json::from(*flag),
+        Some(Kind::NumberValue(number)) => whole_numbers(Json::from(*number)),
+        Some(Kind::StringValue(text)) => Json::from(text.as_str()),
+        Some(Kind::ListValue(list)) => list.values.iter().map(value_to_json).collect(),
+        Some(Kind::StructValue(object)) => {
+            object.fields.iter().map(|(key, value)| (key.clone(), value_to_json(value))).collect()
+        }
+    }
+}
+
+/// Writes 7777.0 as 7777. Protobuf has one kind of number, and a reader that wants an integer may refuse the other.
+fn whole_numbers(json: Json) -> Json {
+    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    match json {
+        Json::Number(ref number) => match number.as_f64() {
+            Some(number) if number.fract() == 0.0 && number.abs() < EXACT => Json::from(number as i64),
+            _ => json,
+        },
+        Json::Array(items) => items.into_iter().map(whole_numbers).collect(),
+        Json::Object(fields) => fields.into_iter().map(|(key, value)| (key, whole_numbers(value))).collect(),
+        other => other,
+    }
+}

@@ -1,0 +1,49 @@
+//! The generated messages, their JSON, and the only conversions to and from the model.
+
+mod backfill;
+mod compat;
+mod document;
+mod json;
+mod matches;
+mod settings;
+mod ticket;
+mod value;
+
+use std::sync::LazyLock;
+
+use prost_reflect::{DescriptorPool, MessageDescriptor};
+
+pub use self::backfill::{backfill_entry, backfill_lifetime};
+pub use self::compat::{crymatch_pool, ticket_from_crymatch};
+pub use self::document::{Document, JsonError, read_choice};
+pub use self::generated::cry_match as crymatch;
+pub use self::generated::matchwright::{internal, v1};
+pub use self::json::{to_json, to_json_value, value_to_json};
+pub use self::matches::match_to_wire;
+pub use self::settings::settings_from_wire;
+pub use self::ticket::{fill_in, stored_entry, ticket_from_wire, ticket_to_wire};
+pub use self::value::{attributes_from_wire, attributes_to_wire, check_json, time_from_wire, timestamp};
+
+#[allow(clippy::all, missing_docs)]
+mod generated {
+    pub mod matchwright {
+        pub mod v1 {
+            tonic::include_proto!("matchwright.v1");
+        }
+        pub mod internal {
+            tonic::include_proto!("matchwright.internal");
+        }
+    }
+    pub mod cry_match {
+        tonic::include_proto!("cry_match");
+    }
+}
+
+/// An encoded `FileDescriptorSet` of every proto file.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+fn descriptor<M: prost::Name>() -> MessageDescriptor {
+    static POOL: LazyLock<DescriptorPool> =
+        LazyLock::new(|| DescriptorPool::decode(DESCRIPTORS).expect("the build wrote valid descriptors"));
+    POOL.get_message_by_name(&M::full_name()).expect("every generated message has a descriptor")
+}
