@@ -1,0 +1,118 @@
+//! Turning a proposal into a match, if all that it rests on still holds.
+
+use std::time::Duration;
+
+use super::matches::other_tickets;
+use super::{Halt, Refusal, Transaction, backfills};
+use crate::state::{Key, Kind, Version};
+use crate::wire::internal::{BackfillRecord, MatchRecord, TicketRecord};
+use crate::wire::v1::{self, TicketState};
+
+/// A match that a matchmaker proposes.
+#[derive(Debug, Clone)]
+pub struct Forming {
+    pub formed: v1::Match,
+    /// Its tickets and its backfill, as the matchmaker saw them.
+    pub parts: Vec<Sighting>,
+    /// The ids of tickets that gain a skip.
+    pub skipped: Vec<String>,
+    /// The length of the ready check, if there is one.
+    pub accept: Option<Duration>,
+}
+
+/// One state of a ticket or backfill. It ignores changes, such as a renewal, that do not bear on matching.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Sighting {
+    pub key: Key,
+    pub arrival: u64,
+    pub revision: u32,
+}
+
+/// The lease under which a matchmaker works. Once another node has taken it, nothing that this one commits applies.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fence {
+    pub key: Key,
+    pub version: Version,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Formed {
+    Committed,
+    /// These have left or changed. The others are untouched.
+    Stale(Vec<Key>),
+}
+
+impl Fence {
+    pub fn check(fence: Option<&Fence>, txn: &mut Transaction) -> Result<(), Halt> {
+        match fence {
+            Some(fence) if txn.raw(&fence.key)?.map(|lease| lease.version) != Some(fence.version) => {
+                Err(Refusal::WrongState("another matchmaker has taken the queue".into()).into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn form(txn: &mut Transaction, forming: &Forming, fence: Option<&Fence>) -> Result<Formed, Halt> {
+    let Forming { formed, parts, skipped, accept } = forming;
+    let keys = parts.iter().map(|part| part.key.clone()).chain(fence.map(|fence| fence.key.clone()));
+    // Most tickets are one player of the same id, so this usually saves a second fetch.
+    let players = formed.ticket_ids.iter().map(|id| Kind::Player.key(id));
+    txn.want(keys.chain(players).chain(skipped.iter().map(|id| Kind::Ticket.key(id))))?;
+    Fence::check(fence, txn)?;
+
+    let (mut tickets, mut backfill, mut stale) = (Vec::new(), None, Vec::new());
+    let now = txn.now;
+    for Sighting { key, arrival, revision } in parts {
+        let current = if key.kind == Kind::Backfill {
+            backfill = txn.find::<BackfillRecord>(&key.id)?;
+            backfill.as_ref().is_some_and(|found| {
+                (found.arrival, found.revision) == (*arrival, *revision) && now.0 < found.expires_at
+            })
+        } else if let Some(found) = txn.find::<TicketRecord>(&key.id)? {
+            let current = (found.arrival, found.revision) == (*arrival, *revision) && found.is_matchable();
+            let in_time = found.deadline().is_none_or(|deadline| now < deadline);
+            tickets.push((key.id.to_string(), found));
+            current && in_time
+        } else {
+            false
+        };
+        stale.extend((!current).then(|| key.clone()));
+    }
+    if !stale.is_empty() {
+        return Ok(Formed::Stale(stale));
+    }
+
+    for (id, mut other) in other_tickets(txn, &tickets)? {
+        other.suspended_by.push(formed.id.clone());
+        txn.put(&id, &other);
+    }
+    if let Some(backfill) = backfill {
+        backfills::expect_newcomers(txn, backfill, formed, &tickets);
+    }
+    for id in skipped {
+        if let Some(mut passed_over) = txn.find::<TicketRecord>(id)?.filter(TicketRecord::is_matchable) {
+            passed_over.skips = passed_over.skips.saturating_add(1);
+            txn.put(id, &passed_over);
+        }
+    }
+
+    let state = if accept.is_some() { TicketState::Proposed } else { TicketState::Matched };
+    let players = tickets.iter().flat_map(|(_, ticket)| ticket.player_ids.iter().cloned());
+    let record = MatchRecord {
+        r#match: Some(formed.clone()),
+        state: state.into(),
+        formed_at: now.0,
+        accept_by: accept.map_or(0, |accept| (now + accept).0),
+        pending_player_ids: if accept.is_some() { players.collect() } else { Vec::new() },
+        via_crymatch: formed.backfill_id.is_empty() && tickets.iter().all(|(_, ticket)| ticket.via_crymatch),
+        ..MatchRecord::default()
+    };
+    txn.put(&formed.id, &record);
+    for (id, mut ticket) in tickets {
+        ticket.set_state(state);
+        ticket.match_id.clone_from(&formed.id);
+        txn.put(&id, &ticket);
+    }
+    Ok(Formed::Committed)
+}

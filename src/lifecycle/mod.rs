@@ -1,0 +1,42 @@
+//! Every transition of a ticket, match, backfill or pool.
+//!
+//! A transition is a pure function of the records that it reads, its arguments and the time. It
+//! yields a batch that applies only if those records are unchanged. [`execute`] is the thin shell
+//! that fetches what a transition asks for, commits its batch, and runs it again after a conflict.
+
+pub mod backfills;
+mod directory;
+mod execute;
+pub mod forming;
+pub mod matches;
+pub mod nodes;
+pub mod pools;
+mod records;
+mod refusal;
+pub mod tickets;
+mod transaction;
+
+pub use self::directory::{Directory, Pool, PoolRules, QueueId};
+pub use self::execute::{execute, execute_one};
+pub use self::records::{Stored, lists};
+pub use self::refusal::Refusal;
+pub use self::transaction::{Halt, Transaction};
+use crate::state::{Key, Kind};
+
+/// Does what has fallen due on a record: an expiry, a deadline, or the end of its retention.
+pub fn sweep(txn: &mut Transaction, key: &Key) -> Result<(), Halt> {
+    if txn.raw(key)?.and_then(|record| record.due).is_none_or(|due| due > txn.now) {
+        return Ok(());
+    }
+    match key.kind {
+        Kind::Ticket => tickets::sweep(txn, &key.id)?,
+        Kind::Match => matches::sweep(txn, &key.id)?,
+        _ => txn.put_raw(key.clone(), None),
+    }
+    Ok(())
+}
+
+/// A fresh id of 128 random bits.
+pub fn random_id() -> String {
+    format!("{:032x}", fastrand::u128(..))
+}

@@ -1,0 +1,88 @@
+//! Which nodes are alive, and which holds each queue.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Halt, QueueId, Stored, Transaction};
+use crate::config::Mode;
+use crate::model::{Text, Time};
+use crate::state::{Kind, Record, Version};
+use crate::wire::internal::{LeaseRecord, NodeRecord, ReportRecord};
+
+/// A mirror of the store's node and lease records.
+#[derive(Debug, Default)]
+pub struct Cluster {
+    nodes: BTreeMap<Text, NodeRecord>,
+    pub leases: BTreeMap<QueueId, Lease>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lease {
+    pub node: Text,
+    pub version: Version,
+}
+
+impl Cluster {
+    pub fn apply_node(&mut self, id: &str, record: Option<&Record>) {
+        match record.and_then(NodeRecord::from_record) {
+            Some(node) => self.nodes.insert(id.into(), node),
+            None => self.nodes.remove(id),
+        };
+    }
+
+    /// Returns the queue that the lease is for.
+    pub fn apply_lease(&mut self, id: &str, record: Option<&Record>) -> Option<QueueId> {
+        let queue = QueueId::from_record_id(id)?;
+        match record.and_then(|stored| {
+            Some(Lease { node: LeaseRecord::from_record(stored)?.node.into(), version: stored.version })
+        }) {
+            Some(lease) => self.leases.insert(queue.clone(), lease),
+            None => self.leases.remove(&queue),
+        };
+        Some(queue)
+    }
+
+    /// The nodes that have been heard from lately, by id.
+    pub fn alive(&self, now: Time) -> impl Iterator<Item = (&Text, &NodeRecord)> {
+        self.nodes.iter().filter(move |(_, node)| now.0 < node.alive_until)
+    }
+
+    /// The live nodes but for those in one mode, by id.
+    pub fn alive_except(&self, mode: Mode, now: Time) -> impl Iterator<Item = &Text> {
+        self.alive(now).filter(move |(_, node)| node.mode != mode.name()).map(|(id, _)| id)
+    }
+}
+
+/// Says that a node will be alive for `lease` longer.
+pub fn heartbeat(txn: &mut Transaction, node: &str, mode: Mode, lease: Duration) -> Result<(), Halt> {
+    let alive_until = (txn.now + lease).0;
+    txn.put(node, &NodeRecord { mode: mode.name().into(), version: env!("CARGO_PKG_VERSION").into(), alive_until });
+    Ok(())
+}
+
+/// Says that a node has stopped, so that others need not wait to take its queues.
+pub fn leave(txn: &mut Transaction, node: &str) -> Result<(), Halt> {
+    txn.delete::<NodeRecord>(node);
+    Ok(())
+}
+
+/// Takes a queue's lease, unless it has changed hands since it was `seen`. That fences off the last holder.
+pub fn take_lease(txn: &mut Transaction, queue: &QueueId, seen: Option<Version>, node: &str) -> Result<(), Halt> {
+    if lease_version(txn, queue)? == seen {
+        txn.put(&queue.record_id(), &LeaseRecord { node: node.to_owned() });
+    }
+    Ok(())
+}
+
+/// Removes what is left of a queue that has fallen out of use.
+pub fn retire(txn: &mut Transaction, queue: &QueueId, seen: Option<Version>) -> Result<(), Halt> {
+    if lease_version(txn, queue)? == seen {
+        txn.delete::<ReportRecord>(&queue.record_id());
+        txn.delete::<LeaseRecord>(&queue.record_id());
+    }
+    Ok(())
+}
+
+fn lease_version(txn: &mut Transaction, queue: &QueueId) -> Result<Option<Version>, Halt> {
+    Ok(txn.raw(&Kind::Lease.key(queue.record_id()))?.map(|lease| lease.version))
+}

@@ -1,0 +1,160 @@
+//! How each kind of record is filed in the store: its list, and when it falls due.
+
+use std::time::Duration;
+
+use prost::Message;
+
+use crate::model::Time;
+use crate::state::{Kind, Listing, Record};
+use crate::wire::internal::{
+    BackfillRecord, LeaseRecord, MatchRecord, ModuleUseRecord, NodeRecord, PlayerRecord, PoolRecord, ReportRecord,
+    TicketRecord,
+};
+use crate::wire::v1::TicketState;
+
+/// The store's lists. A record in none is reached only by its key.
+pub mod lists {
+    use crate::model::Text;
+
+    /// Proposed and matched matches.
+    pub const MATCHES: &str = "matches";
+    pub const BACKFILLS: &str = "backfills";
+    pub const POOLS: &str = "pools";
+    pub const NODES: &str = "nodes";
+    pub const LEASES: &str = "leases";
+    pub const REPORTS: &str = "reports";
+    const WAITING: &str = "waiting:";
+
+    /// A pool's waiting tickets, by arrival.
+    pub fn waiting(pool: &str) -> Text {
+        Text::const_new(WAITING) + pool
+    }
+
+    /// The pool whose waiting tickets a list holds.
+    pub fn waiting_pool(list: &str) -> Option<&str> {
+        list.strip_prefix(WAITING)
+    }
+}
+
+/// A message that the store holds.
+pub trait Stored: Message + Default {
+    const KIND: Kind;
+    /// What errors call it.
+    const NOUN: &'static str;
+
+    fn listing(&self) -> Option<Listing> {
+        None
+    }
+
+    /// `retain` is how long what has ended stays readable.
+    fn due(&self, _retain: Duration) -> Option<Time> {
+        None
+    }
+
+    fn from_record(record: &Record) -> Option<Self> {
+        Self::decode(record.value.clone()).ok()
+    }
+}
+
+fn listed(list: &'static str, order: u64) -> Option<Listing> {
+    Some(Listing { list: list.into(), order })
+}
+
+impl Stored for TicketRecord {
+    const KIND: Kind = Kind::Ticket;
+    const NOUN: &'static str = "ticket";
+
+    fn listing(&self) -> Option<Listing> {
+        (self.state() == TicketState::Waiting)
+            .then(|| Listing { list: lists::waiting(&self.pool), order: self.arrival })
+    }
+
+    fn due(&self, retain: Duration) -> Option<Time> {
+        match self.state() {
+            TicketState::Waiting => self.deadline(),
+            TicketState::Proposed | TicketState::Matched => None,
+            _ => Some(Time(self.ended_at) + retain),
+        }
+    }
+}
+
+impl TicketRecord {
+    /// When the ticket expires if it is still waiting.
+    pub fn deadline(&self) -> Option<Time> {
+        [self.expires_at, self.alive_until].into_iter().filter_map(Time::stored).min()
+    }
+
+    /// Whether a matchmaker may put it in a match.
+    pub fn is_matchable(&self) -> bool {
+        self.state() == TicketState::Waiting && self.suspended_by.is_empty()
+    }
+
+    pub fn is_live(&self) -> bool {
+        matches!(self.state(), TicketState::Waiting | TicketState::Proposed | TicketState::Matched)
+    }
+}
+
+impl Stored for MatchRecord {
+    const KIND: Kind = Kind::Match;
+    const NOUN: &'static str = "match";
+
+    fn listing(&self) -> Option<Listing> {
+        listed(lists::MATCHES, self.formed_at).filter(|_| self.state() != TicketState::Assigned)
+    }
+
+    fn due(&self, retain: Duration) -> Option<Time> {
+        match self.state() {
+            TicketState::Proposed => Time::stored(self.accept_by),
+            TicketState::Matched => self.claim.as_ref().map(|claim| Time(claim.until)),
+            // A moment after its tickets, whose status shows it.
+            _ => Some(Time(self.ended_at + 1) + retain),
+        }
+    }
+}
+
+impl Stored for BackfillRecord {
+    const KIND: Kind = Kind::Backfill;
+    const NOUN: &'static str = "backfill";
+
+    fn listing(&self) -> Option<Listing> {
+        listed(lists::BACKFILLS, self.arrival)
+    }
+
+    fn due(&self, _: Duration) -> Option<Time> {
+        Time::stored(self.expires_at)
+    }
+}
+
+impl Stored for NodeRecord {
+    const KIND: Kind = Kind::Node;
+    const NOUN: &'static str = "node";
+
+    fn listing(&self) -> Option<Listing> {
+        listed(lists::NODES, 0)
+    }
+
+    fn due(&self, _: Duration) -> Option<Time> {
+        Time::stored(self.alive_until)
+    }
+}
+
+macro_rules! stored {
+    ($($record:ty: $kind:ident, $noun:literal, $listing:expr;)*) => {$(
+        impl Stored for $record {
+            const KIND: Kind = Kind::$kind;
+            const NOUN: &'static str = $noun;
+
+            fn listing(&self) -> Option<Listing> {
+                $listing
+            }
+        }
+    )*};
+}
+
+stored! {
+    PlayerRecord: Player, "player", None;
+    ModuleUseRecord: ModuleUse, "module", None;
+    PoolRecord: Pool, "pool", listed(lists::POOLS, 0);
+    LeaseRecord: Lease, "lease", listed(lists::LEASES, 0);
+    ReportRecord: Report, "report", listed(lists::REPORTS, 0);
+}

@@ -1,0 +1,165 @@
+//! The WIT package's types, and conversions between them and the model.
+
+use std::time::Duration;
+
+pub use self::matchwright::rules::{host, types as wit};
+use crate::engine::Handle;
+use crate::model::{
+    Attributes, Entry, Form, Lineup, Player, PoolSettings, Requirement, Scalar, Seat, Seats, Team, Text, Value,
+};
+
+wasmtime::component::bindgen!({ path: "wasm-sdk/wit", world: "rules" });
+
+pub const PACKAGE: &str = "matchwright:rules";
+pub const VERSION: &str = "1.0.0";
+
+pub fn pool(name: &str, settings: &PoolSettings) -> wit::Pool {
+    let team = |team: &crate::model::TeamShape| wit::TeamShape {
+        name: team.name.to_string(),
+        seats: seats(team.seats),
+        roles: team
+            .roles
+            .iter()
+            .map(|(role, count)| wit::Quota { role: role.to_string(), count: *count as u32 })
+            .collect(),
+    };
+    wit::Pool { name: name.to_owned(), seats: seats(settings.seats), teams: settings.teams.iter().map(team).collect() }
+}
+
+pub fn seats(seats: Seats) -> wit::Seats {
+    wit::Seats { min: seats.min as u32, max: seats.max as u32 }
+}
+
+pub fn ticket(handle: Handle, entry: &Entry, skips: u32, pool: &PoolSettings) -> wit::Ticket {
+    let ticket = &entry.ticket;
+    let nobody = Player::default();
+    let player = |index| {
+        let player = ticket.players.get(index).unwrap_or(&nobody);
+        wit::Player {
+            id: ticket.player_id(index).to_string(),
+            attributes: attributes(&player.attributes),
+            skill: ticket.skill(index, pool),
+            roles: strings(&player.roles),
+            latencies: player
+                .latencies
+                .iter()
+                .map(|(region, ms)| wit::Latency { region: region.to_string(), ms: *ms })
+                .collect(),
+            avoid: strings(&player.avoid),
+            strict: entry.is_strict(index),
+        }
+    };
+    let mut requirements = Vec::with_capacity(ticket.requirements.len() + pool.requirements.len());
+    ticket
+        .requirements
+        .iter()
+        .chain(&pool.requirements)
+        .for_each(|requirement| flatten(requirement, None, &mut requirements));
+    let affinities = ticket.affinities.iter().chain(&pool.affinities).map(|affinity| wit::Affinity {
+        attribute: affinity.attribute.to_string(),
+        margin: affinity.margin,
+        weight: affinity.weight,
+        hard: affinity.hard,
+        dissimilar: affinity.dissimilar,
+    });
+    wit::Ticket {
+        handle,
+        id: ticket.id.to_string(),
+        pool: ticket.pool.to_string(),
+        attributes: attributes(&ticket.all_attributes(pool)),
+        players: (0..entry.seats()).map(player).collect(),
+        requirements,
+        affinities: affinities.collect(),
+        priority: ticket.priority,
+        age_priority: ticket.age_priority,
+        max_age_seconds: ticket.max_age.as_ref().map(Duration::as_secs_f64),
+        submitted_seconds: entry.submitted_at.as_seconds(),
+        skips,
+        backfill: entry.backfill.as_ref().map(|backfill| wit::Backfill {
+            teams: backfill.teams.iter().map(|team| *team as u32).collect(),
+            open_seats: backfill.open_seats as u32,
+            region: backfill.region.to_string(),
+        }),
+    }
+}
+
+pub fn lineup(lineup: &Lineup<Handle>) -> wit::Lineup {
+    let seat = |seat: &Seat<Handle>| wit::Seat {
+        ticket: seat.ticket,
+        player: seat.player as u32,
+        role: seat.role.to_string(),
+    };
+    let team =
+        |team: &Team<Handle>| wit::Team { name: team.name.to_string(), seats: team.seats.iter().map(seat).collect() };
+    wit::Lineup { teams: lineup.teams.iter().map(team).collect(), attributes: attributes(&lineup.attributes) }
+}
+
+pub fn lineup_from_guest(lineup: wit::Lineup) -> Lineup<Handle> {
+    let seat = |seat: wit::Seat| Seat { ticket: seat.ticket, player: seat.player as usize, role: seat.role.into() };
+    let team = |team: wit::Team| Team { name: team.name.into(), seats: team.seats.into_iter().map(seat).collect() };
+    let scalar = |scalar| match scalar {
+        wit::Scalar::Number(number) => Scalar::Number(number),
+        wit::Scalar::Text(text) => Scalar::Text(text.into()),
+    };
+    let attribute = |wit::Attribute { name, value }| {
+        let value = match value {
+            wit::Value::Number(number) => Value::from(number),
+            wit::Value::Text(text) => Value::from(text.as_str()),
+            wit::Value::Many(scalars) => Value::List(scalars.into_iter().map(scalar).collect()),
+        };
+        (Text::from(name), value)
+    };
+    // A map, so that a name that comes twice keeps its last value.
+    let attributes: std::collections::BTreeMap<_, _> = lineup.attributes.into_iter().map(attribute).collect();
+    Lineup {
+        teams: lineup.teams.into_iter().map(team).collect(),
+        attributes: Attributes(attributes.into_iter().collect()),
+    }
+}
+
+fn flatten(requirement: &Requirement, parent: Option<u32>, flat: &mut Vec<wit::Requirement>) {
+    let ends = requirement.relax.iter().map(|step| step.after.as_secs_f64()).chain([f64::INFINITY]);
+    for ((after, form), until) in requirement.versions().zip(ends) {
+        let index = flat.len() as u32;
+        flat.push(wit::Requirement {
+            attribute: requirement.attribute.to_string(),
+            form: match form {
+                Form::OneOf(values) => wit::Form::OneOf(scalars(values)),
+                Form::NoneOf(values) => wit::Form::NoneOf(scalars(values)),
+                &Form::Range { min, max } => wit::Form::Range(wit::Bounds { min, max }),
+                &Form::Within(gap) => wit::Form::Within(gap),
+                Form::Shared => wit::Form::Common,
+                Form::Any(_) => wit::Form::Any,
+            },
+            parent,
+            wait_seconds: wit::Bounds { min: after.as_secs_f64(), max: until },
+        });
+        if let Form::Any(nested) = form {
+            nested.iter().for_each(|nested| flatten(nested, Some(index), flat));
+        }
+    }
+}
+
+fn attributes(attributes: &Attributes) -> Vec<wit::Attribute> {
+    let attribute = |(name, value): &(Text, Value)| wit::Attribute {
+        name: name.to_string(),
+        value: match value {
+            Value::One(Scalar::Number(number)) => wit::Value::Number(*number),
+            Value::One(Scalar::Text(text)) => wit::Value::Text(text.to_string()),
+            Value::List(values) => wit::Value::Many(scalars(values)),
+        },
+    };
+    attributes.0.iter().map(attribute).collect()
+}
+
+fn scalars(values: &[Scalar]) -> Vec<wit::Scalar> {
+    let scalar = |scalar: &Scalar| match scalar {
+        Scalar::Number(number) => wit::Scalar::Number(*number),
+        Scalar::Text(text) => wit::Scalar::Text(text.to_string()),
+    };
+    values.iter().map(scalar).collect()
+}
+
+fn strings(texts: &[Text]) -> Vec<String> {
+    texts.iter().map(Text::to_string).collect()
+}

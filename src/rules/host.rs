@@ -1,0 +1,178 @@
+//! Compiling modules, and the clock that interrupts them.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, VecDeque};
+use std::fmt::Write;
+use std::path::Path;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
+};
+use wasmtime::component::{Component, InstancePre, Linker};
+use wasmtime::{Cache, CacheConfig, Engine};
+
+use super::RulesError;
+use super::bindings::{PACKAGE, VERSION};
+use super::sandbox::Sandbox;
+use crate::config::RulesLimits;
+use crate::engine::Hook;
+use crate::model::{check_size, limits};
+
+/// Deadlines are counted in ticks of this length.
+pub const TICK: Duration = Duration::from_millis(5);
+/// Every thread that calls a guest needs at least this much stack. Less would turn a guest's deep recursion into an abort.
+pub const THREAD_STACK_BYTES: usize = 8 << 20;
+const GUEST_STACK_BYTES: usize = 1 << 20;
+/// How many modules stay compiled while no pool uses them, as between a trial and the swap.
+const RECENT_MODULES: usize = 4;
+
+/// Compiles modules, and keeps those in use.
+pub struct Host {
+    engine: Engine,
+    linker: Linker<Sandbox>,
+    pub limits: RulesLimits,
+    /// Compiling takes seconds for a large module, and must not occupy the threads that match.
+    compilers: rayon::ThreadPool,
+    modules: Mutex<Modules>,
+}
+
+#[derive(Default)]
+struct Modules {
+    by_hash: HashMap<String, Weak<Module>>,
+    recent: VecDeque<Arc<Module>>,
+}
+
+/// A compiled module, ready to be instantiated.
+pub struct Module {
+    pub sha256: String,
+    /// The hooks that it exports. It may use fewer.
+    pub exports: Vec<Hook>,
+    pub imports: Vec<String>,
+    pub(super) limits: RulesLimits,
+    pub(super) pre: InstancePre<Sandbox>,
+}
+
+impl Host {
+    /// `cache` is a folder for compiled code. It is as trusted as the executable.
+    pub fn new(limits: RulesLimits, cache: Option<&Path>) -> Result<Self, RulesError> {
+        let unavailable = |error: &dyn std::fmt::Display| RulesError::Host(format!("{error:#}"));
+        let mut config = wasmtime::Config::new();
+        config.epoch_interruption(true).max_wasm_stack(GUEST_STACK_BYTES).cache(cache.and_then(open_cache));
+        let engine = Engine::new(&config).map_err(|error| unavailable(&error))?;
+        let clock = engine.weak();
+        let tick = move || {
+            while clock.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+                std::thread::sleep(TICK);
+            }
+        };
+        std::thread::Builder::new().name("rules-clock".into()).spawn(tick).map_err(|error| unavailable(&error))?;
+        let compilers =
+            rayon::ThreadPoolBuilder::new().thread_name(|_| "rules-compiler".into()).stack_size(THREAD_STACK_BYTES);
+        Ok(Self {
+            linker: Sandbox::linker(&engine).map_err(|error| unavailable(&error))?,
+            engine,
+            limits,
+            compilers: compilers.build().map_err(|error| unavailable(&error))?,
+            modules: Mutex::default(),
+        })
+    }
+
+    /// A module that is compiled already.
+    pub fn cached(&self, sha256: &str) -> Option<Arc<Module>> {
+        self.modules.lock().by_hash.get(sha256)?.upgrade()
+    }
+
+    /// Compiles a component, or a core module built with wit-bindgen. It blocks, for seconds if the module is large.
+    pub fn compile(&self, bytes: &[u8]) -> Result<Arc<Module>, RulesError> {
+        check_size("the module", bytes.len(), limits::MODULE_BYTES, "bytes")
+            .map_err(|invalid| RulesError::Unusable(invalid.to_string()))?;
+        let sha256 = sha256_hex(&[bytes]);
+        if let Some(module) = self.cached(&sha256) {
+            return Ok(module);
+        }
+        let module = Arc::new(self.compilers.install(|| self.build(bytes, sha256)).map_err(RulesError::Unusable)?);
+        let mut modules = self.modules.lock();
+        modules.recent.truncate(RECENT_MODULES - 1);
+        modules.recent.push_front(Arc::clone(&module));
+        modules.by_hash.retain(|_, module| module.strong_count() > 0);
+        modules.by_hash.insert(module.sha256.clone(), Arc::downgrade(&module));
+        Ok(module)
+    }
+
+    fn build(&self, bytes: &[u8], sha256: String) -> Result<Module, String> {
+        let component = Component::from_binary(&self.engine, &as_component(bytes)?);
+        let component = component.map_err(|error| {
+            format!("it is not valid WebAssembly, or is only partly written: {}", error.root_cause())
+        })?;
+        let shape = component.component_type();
+        let exports = |name| component.get_export_index(None, interface(name)).is_some();
+        if !exports("lifecycle") {
+            let other_version =
+                shape.exports(&self.engine).find_map(|(name, _)| name.strip_prefix(PACKAGE)?.split_once('@'));
+            return Err(match other_version {
+                Some((_, version)) if version != VERSION => {
+                    format!(
+                        "it was built for version {version} of {PACKAGE}, and this server has {VERSION}; build it with this server's SDK"
+                    )
+                }
+                _ => format!(
+                    "it does not export {}; build it with one of the SDKs (matchwright rules new)",
+                    interface("lifecycle")
+                ),
+            });
+        }
+        let pre = self.linker.instantiate_pre(&component).map_err(|error| format!("{IMPORT_ADVICE}: {error:#}"))?;
+        Ok(Module {
+            sha256,
+            exports: Hook::ALL.into_iter().filter(|hook| exports(hook.name())).collect(),
+            imports: shape.imports(&self.engine).map(|(name, _)| name.to_owned()).collect(),
+            limits: self.limits,
+            pre,
+        })
+    }
+}
+
+const IMPORT_ADVICE: &str = "it imports what rules cannot have; build for wasm32-unknown-unknown or plain WASI, with no HTTP or JavaScript glue";
+
+/// The full name of one of the package's interfaces.
+pub fn interface(name: &str) -> String {
+    format!("{PACKAGE}/{name}@{VERSION}")
+}
+
+pub fn sha256_hex(parts: &[&[u8]]) -> String {
+    let digest = parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
+    digest.iter().fold(String::new(), |mut hex, byte| {
+        write!(hex, "{byte:02x}").ok();
+        hex
+    })
+}
+
+/// Wraps a core module in a component, so that authors need no further tool.
+fn as_component(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
+    match bytes {
+        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => wit_component::ComponentEncoder::default()
+            .module(bytes)
+            .and_then(|encoder| {
+                encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)
+            })
+            .and_then(|encoder| encoder.validate(true).encode())
+            .map(Cow::Owned)
+            .map_err(|error| match error.root_cause().to_string() {
+                _ if format!("{error:#}").contains("import") => format!("{IMPORT_ADVICE}: {error:#}"),
+                cause => format!("it is not a valid module, or is only partly written: {cause}"),
+            }),
+        [0, b'a', b's', b'm', ..] => Ok(Cow::Borrowed(bytes)),
+        [] => Err("it is empty".into()),
+        _ => Err("it is not WebAssembly; a module's file starts with the bytes \\0asm".into()),
+    }
+}
+
+fn open_cache(folder: &Path) -> Option<Cache> {
+    let mut config = CacheConfig::new();
+    config.with_directory(std::path::absolute(folder).ok()?);
+    Cache::new(config).inspect_err(|error| tracing::warn!(%error, "compiled modules will not be cached")).ok()
+}

@@ -1,0 +1,171 @@
+//! What a pool's rules have said and cost.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::engine::Hook;
+use crate::state::system_time;
+use crate::wire::{timestamp, v1};
+
+/// How many of its latest lines a pool's status shows.
+pub const KEPT_LINES: usize = 50;
+const LINE_BYTES: usize = 2_000;
+/// A module may log this many lines at once, and then this many a second.
+const BURST_LINES: f64 = 100.0;
+const LINES_A_SECOND: f64 = 10.0;
+
+/// Shared between a pool's guests, which come and go, and whoever reports on them.
+#[derive(Clone)]
+pub struct Journal(Arc<Mutex<Entries>>);
+
+pub struct Entries {
+    pool: String,
+    pub lines: VecDeque<v1::LogLine>,
+    pub last_error: Option<v1::LogLine>,
+    /// By hook, in the order of [`Hook::ALL`].
+    pub hooks: [Cost; Hook::ALL.len()],
+    /// Passing tickets in. Its calls count tickets.
+    pub loading: Cost,
+    pub peak_memory_bytes: usize,
+    guest_allowance: Allowance,
+    error_allowance: Allowance,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Cost {
+    pub calls: u64,
+    pub failures: u64,
+    pub total: Duration,
+    pub longest: Duration,
+}
+
+/// A token bucket.
+struct Allowance {
+    lines: f64,
+    refilled: Instant,
+    dropped: u64,
+}
+
+impl Cost {
+    pub fn add(&mut self, calls: u64, took: Duration) {
+        self.calls += calls;
+        self.total += took;
+        self.longest = self.longest.max(took);
+    }
+}
+
+impl Allowance {
+    fn new() -> Self {
+        Self { lines: BURST_LINES, refilled: Instant::now(), dropped: 0 }
+    }
+
+    /// If a line may go out, how many were dropped before it.
+    fn take(&mut self) -> Option<u64> {
+        let idle = std::mem::replace(&mut self.refilled, Instant::now()).elapsed();
+        self.lines = BURST_LINES.min(self.lines + LINES_A_SECOND * idle.as_secs_f64());
+        if self.lines < 1.0 {
+            self.dropped += 1;
+            return None;
+        }
+        self.lines -= 1.0;
+        Some(std::mem::take(&mut self.dropped))
+    }
+}
+
+impl Journal {
+    pub fn new(pool: &str) -> Self {
+        Self(Arc::new(Mutex::new(Entries {
+            pool: pool.to_owned(),
+            lines: VecDeque::new(),
+            last_error: None,
+            hooks: Default::default(),
+            loading: Cost::default(),
+            peak_memory_bytes: 0,
+            guest_allowance: Allowance::new(),
+            error_allowance: Allowance::new(),
+        })))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Entries> {
+        self.0.lock()
+    }
+
+    /// Records a line of the module's, unless it has logged too much.
+    pub fn log(&self, level: &'static str, text: &str) {
+        let mut entries = self.lock();
+        let Some(dropped) = entries.guest_allowance.take() else { return };
+        if dropped > 0 {
+            entries.push(line(
+                "warn",
+                &format!("{dropped} lines were dropped; a module may log {LINES_A_SECOND} a second"),
+            ));
+        }
+        let line = line(level, text);
+        // As a field, the text is quoted and escaped, so it cannot pass for a line of the server's.
+        let (pool, text) = (entries.pool.as_str(), line.text.as_str());
+        match level {
+            "debug" => tracing::debug!(target: "rules", pool, text),
+            "info" => tracing::info!(target: "rules", pool, text),
+            _ => tracing::warn!(target: "rules", pool, text),
+        }
+        entries.push(line);
+    }
+
+    /// Records why the rules failed.
+    pub fn fail(&self, cause: &str) {
+        let mut entries = self.lock();
+        let line = line("error", cause);
+        if entries.error_allowance.take().is_some() {
+            tracing::error!(target: "rules", pool = entries.pool, cause = line.text, "the rules failed");
+        }
+        entries.last_error = Some(line);
+    }
+
+    pub fn last_error(&self) -> Option<String> {
+        self.lock().last_error.as_ref().map(|line| line.text.clone())
+    }
+
+    /// The part of a pool's status that its matchmaker knows.
+    pub fn status(&self) -> v1::RulesStatus {
+        let entries = self.lock();
+        let stats = |(hook, cost): (Hook, Cost)| v1::HookStats {
+            hook: hook.name().into(),
+            calls: cost.calls,
+            failures: cost.failures,
+            total_seconds: cost.total.as_secs_f64(),
+            longest_seconds: cost.longest.as_secs_f64(),
+        };
+        v1::RulesStatus {
+            hooks: Hook::ALL
+                .into_iter()
+                .zip(entries.hooks)
+                .filter(|(_, cost)| cost.calls + cost.failures > 0)
+                .map(stats)
+                .collect(),
+            logs: entries.lines.iter().cloned().collect(),
+            last_error: entries.last_error.clone(),
+            ..v1::RulesStatus::default()
+        }
+    }
+}
+
+impl Entries {
+    fn push(&mut self, line: v1::LogLine) {
+        if self.lines.len() == KEPT_LINES {
+            self.lines.pop_front();
+        }
+        self.lines.push_back(line);
+    }
+}
+
+fn line(level: &str, text: &str) -> v1::LogLine {
+    v1::LogLine { time: Some(timestamp(system_time())), level: level.into(), text: clip(text).to_owned() }
+}
+
+/// As much of a text as one line may hold.
+pub fn clip(text: &str) -> &str {
+    &text[..text.floor_char_boundary(LINE_BYTES)]
+}

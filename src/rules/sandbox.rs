@@ -1,0 +1,178 @@
+//! What a guest can reach: a log, the time, random numbers, and bounded memory. No files, network, environment or sleep.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use wasmtime::component::{HasSelf, Linker, ResourceTable};
+use wasmtime::{Engine, ResourceLimiter, Store, Trap, bail};
+use wasmtime_wasi::{HostWallClock, I32Exit, WasiCtx, WasiCtxView, WasiView};
+
+use super::bindings::host;
+use super::console::{Console, LastWords};
+use super::journal::Journal;
+use crate::model::Time;
+
+/// The most that one answer or log line may take to copy out of a guest.
+const ANSWER_BYTES: usize = 4 << 20;
+/// Interpreters fill a table with thousands of functions, and nothing needs millions.
+const TABLE_ELEMENTS: usize = 1 << 20;
+const MAX_RESOURCES: usize = 1_024;
+const MAX_RANDOM_BYTES: u64 = 64 << 10;
+/// Core instances, tables and memories in one component. Python's has a few dozen.
+const MAX_PARTS: usize = 256;
+
+/// The host's side of one instance.
+pub struct Sandbox {
+    wasi: WasiCtx,
+    resources: ResourceTable,
+    journal: Journal,
+    last_words: LastWords,
+    clock: RoundClock,
+    memory: Budget,
+    tables: Budget,
+}
+
+/// What all of an instance's memories, or tables, hold together.
+struct Budget {
+    used: usize,
+    limit: usize,
+}
+
+/// A guest's wall clock shows the round's time, so that a rule behaves alike in a simulation.
+#[derive(Clone, Default)]
+struct RoundClock(Arc<AtomicU64>);
+
+impl Sandbox {
+    pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Sandbox>> {
+        let mut linker = Linker::new(engine);
+        wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
+        host::add_to_linker::<_, HasSelf<_>>(&mut linker, |sandbox| sandbox)?;
+        // A deadline interrupts running code, and would not end a sleep. The version is the one that
+        // wasmtime-wasi defines, which serves every guest; the test of a sleeping module guards it.
+        linker.allow_shadowing(true);
+        let mut clock = linker.instance("wasi:clocks/monotonic-clock@0.2.12")?;
+        let started = std::time::Instant::now();
+        clock.func_wrap("now", move |_, (): ()| Ok((started.elapsed().as_nanos() as u64,)))?;
+        clock.func_wrap("resolution", |_, (): ()| Ok((1_000_u64,)))?;
+        for name in ["subscribe-duration", "subscribe-instant"] {
+            clock.func_new(name, |_, _, _, _| bail!("it tried to sleep, which rules may not"))?;
+        }
+        Ok(linker)
+    }
+
+    pub fn store(engine: &Engine, journal: &Journal, memory_bytes: usize) -> Store<Sandbox> {
+        let (last_words, clock) = (LastWords::default(), RoundClock::default());
+        let wasi = WasiCtx::builder()
+            .stdout(Console::new(journal, &last_words, false))
+            .stderr(Console::new(journal, &last_words, true))
+            .wall_clock(clock.clone())
+            .max_random_size(MAX_RANDOM_BYTES)
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .build();
+        let mut resources = ResourceTable::new();
+        resources.set_max_capacity(MAX_RESOURCES);
+        let (memory, tables) = (Budget { used: 0, limit: memory_bytes }, Budget { used: 0, limit: TABLE_ELEMENTS });
+        let mut store = Store::new(
+            engine,
+            Sandbox { wasi, resources, journal: journal.clone(), last_words, clock, memory, tables },
+        );
+        store.limiter(|sandbox| sandbox);
+        store.set_hostcall_fuel(ANSWER_BYTES);
+        store
+    }
+
+    pub fn begin_call(&self, now: Time) {
+        self.clock.0.store(now.0, Ordering::Relaxed);
+        self.last_words.take();
+    }
+
+    /// Why a call failed, in the guest's own words where it had any.
+    pub fn explain(&self, error: &wasmtime::Error, time_limit: Duration) -> String {
+        let cause = match (error.downcast_ref::<Trap>(), error.downcast_ref::<I32Exit>()) {
+            (Some(Trap::Interrupt), _) => format!("it ran past the time limit of {time_limit:?}"),
+            (Some(Trap::StackOverflow), _) => "it overflowed its stack".to_owned(),
+            (Some(trap), _) => format!("it trapped ({})", trap.to_string().trim_start_matches("wasm trap: ")),
+            (_, Some(I32Exit(code))) => format!("it exited with code {code}"),
+            _ => error.root_cause().to_string(),
+        };
+        match self.last_words.take() {
+            words if words.is_empty() => cause,
+            words => format!("{cause}: {words}"),
+        }
+    }
+}
+
+impl Budget {
+    fn grow(&mut self, current: usize, desired: usize) -> bool {
+        let used = self.used.saturating_add(desired.saturating_sub(current));
+        let fits = used <= self.limit;
+        self.used = if fits { used } else { self.used };
+        fits
+    }
+}
+
+impl ResourceLimiter for Sandbox {
+    /// A plain refusal would surface as the guest's allocator aborting, with no word of why.
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        if !self.memory.grow(current, desired) {
+            bail!("it went past the memory limit of {} MiB", self.memory.limit >> 20);
+        }
+        let mut journal = self.journal.lock();
+        journal.peak_memory_bytes = journal.peak_memory_bytes.max(self.memory.used);
+        Ok(true)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        if !self.tables.grow(current, desired) {
+            bail!("it went past the limit of {TABLE_ELEMENTS} table elements");
+        }
+        Ok(true)
+    }
+
+    fn instances(&self) -> usize {
+        MAX_PARTS
+    }
+
+    fn tables(&self) -> usize {
+        MAX_PARTS
+    }
+
+    /// Each memory reserves gigabytes of address space.
+    fn memories(&self) -> usize {
+        4
+    }
+}
+
+impl WasiView for Sandbox {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.resources }
+    }
+}
+
+impl host::Host for Sandbox {
+    fn log(&mut self, level: host::Level, text: String) {
+        let name = match level {
+            host::Level::Debug => "debug",
+            host::Level::Info => "info",
+            host::Level::Warn => "warn",
+            host::Level::Error => "error",
+        };
+        self.journal.log(name, &text);
+        if level == host::Level::Error {
+            self.last_words.replace(&text);
+        }
+    }
+}
+
+impl HostWallClock for RoundClock {
+    fn resolution(&self) -> Duration {
+        Duration::from_micros(1)
+    }
+
+    fn now(&self) -> Duration {
+        Duration::from_micros(self.0.load(Ordering::Relaxed))
+    }
+}
