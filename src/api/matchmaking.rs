@@ -1,0 +1,103 @@
+//! The `matchwright.v1.Matchmaking` service.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use tonic::{Request, Response};
+
+use super::{Api, Replies, Reply};
+use crate::lifecycle::Refusal;
+use crate::model::{check_size, limits};
+use crate::wire::v1::matchmaking_server::Matchmaking;
+use crate::wire::v1::{self, submit_result};
+
+#[tonic::async_trait]
+impl Matchmaking for Api {
+    type WatchTicketStream = Replies<v1::TicketStatus>;
+    type WatchPoolStream = Replies<v1::QueueStatus>;
+    type StreamMatchesStream = Replies<v1::Match>;
+
+    async fn submit_ticket(&self, request: Request<v1::Ticket>) -> Reply<v1::TicketStatus> {
+        Ok(Response::new(self.director.submit(vec![request.into_inner()]).await.remove(0)?))
+    }
+
+    async fn submit_tickets(&self, request: Request<v1::SubmitTicketsRequest>) -> Reply<v1::SubmitTicketsResponse> {
+        let tickets = request.into_inner().tickets;
+        check_size("tickets", tickets.len(), limits::BATCH_ITEMS, "tickets").map_err(Refusal::from)?;
+        let result = |result: Result<_, Refusal>| v1::SubmitResult {
+            result: Some(
+                result
+                    .map_or_else(|refusal| submit_result::Result::Error(refusal.into()), submit_result::Result::Status),
+            ),
+        };
+        Ok(Response::new(v1::SubmitTicketsResponse {
+            results: self.director.submit(tickets).await.into_iter().map(result).collect(),
+        }))
+    }
+
+    async fn update_ticket(&self, request: Request<v1::Ticket>) -> Reply<v1::TicketStatus> {
+        Ok(Response::new(self.director.update(request.into_inner()).await?))
+    }
+
+    async fn get_ticket(&self, request: Request<v1::TicketId>) -> Reply<v1::TicketStatus> {
+        Ok(Response::new(self.director.get(&request.get_ref().id).await?))
+    }
+
+    async fn cancel_ticket(&self, request: Request<v1::TicketId>) -> Reply<v1::TicketStatus> {
+        Ok(Response::new(self.director.cancel(&request.get_ref().id).await?))
+    }
+
+    async fn list_tickets(&self, request: Request<v1::ListTicketsRequest>) -> Reply<v1::ListTicketsResponse> {
+        Ok(Response::new(self.director.list(request.get_ref()).await?))
+    }
+
+    async fn watch_ticket(&self, request: Request<v1::TicketId>) -> Reply<Self::WatchTicketStream> {
+        self.stream(Arc::clone(&self.director).watch_ticket(request.into_inner().id))
+    }
+
+    async fn watch_pool(&self, request: Request<v1::WatchPoolRequest>) -> Reply<Self::WatchPoolStream> {
+        self.stream(Arc::clone(&self.director).watch_pool(&request.get_ref().pool))
+    }
+
+    async fn stream_matches(&self, request: Request<v1::StreamMatchesRequest>) -> Reply<Self::StreamMatchesStream> {
+        let reader = Arc::clone(&self.director).open_reader(request.into_inner(), false)?;
+        let batches = stream::unfold(reader, |reader| async { Some((stream::iter(reader.next().await), reader)) });
+        self.stream(batches.flatten().map(Ok))
+    }
+
+    async fn ack_matches(&self, request: Request<v1::AckMatchesRequest>) -> Reply<v1::AckMatchesResponse> {
+        let acks = request.into_inner().matches;
+        check_size("matches", acks.len(), limits::BATCH_ITEMS, "matches").map_err(Refusal::from)?;
+        let results = self.director.acknowledge(&acks).await.into_iter().zip(acks).map(|(result, ack)| match result {
+            Ok(assignment) => v1::AckResult { id: ack.id, assignment, error: None },
+            Err(refusal) => v1::AckResult { id: ack.id, assignment: None, error: Some(refusal.into()) },
+        });
+        Ok(Response::new(v1::AckMatchesResponse { results: results.collect() }))
+    }
+
+    async fn release_match(&self, request: Request<v1::ReleaseMatchRequest>) -> Reply<v1::ReleaseMatchResponse> {
+        self.director.release(request.get_ref()).await?;
+        Ok(Response::new(v1::ReleaseMatchResponse {}))
+    }
+
+    async fn respond_to_match(&self, request: Request<v1::RespondToMatchRequest>) -> Reply<v1::TicketStatus> {
+        Ok(Response::new(self.director.respond(request.get_ref()).await?))
+    }
+
+    async fn get_preference(&self, request: Request<v1::GetPreferenceRequest>) -> Reply<v1::Preference> {
+        Ok(Response::new(self.director.preference(request.into_inner().player_id).await?))
+    }
+
+    async fn set_preference(&self, request: Request<v1::Preference>) -> Reply<v1::Preference> {
+        Ok(Response::new(self.director.set_preference(request.into_inner()).await?))
+    }
+
+    async fn open_backfill(&self, request: Request<v1::Backfill>) -> Reply<v1::BackfillStatus> {
+        Ok(Response::new(self.director.open_backfill(request.into_inner()).await?))
+    }
+
+    async fn close_backfill(&self, request: Request<v1::CloseBackfillRequest>) -> Reply<v1::CloseBackfillResponse> {
+        self.director.close_backfill(&request.get_ref().id).await?;
+        Ok(Response::new(v1::CloseBackfillResponse {}))
+    }
+}

@@ -1,0 +1,77 @@
+//! Everything on the server's one port, and the assembly of a running node.
+
+mod admin;
+mod crymatch;
+mod listener;
+mod matchmaking;
+mod server;
+mod tls;
+
+use std::sync::Arc;
+
+use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt};
+use tokio_util::sync::CancellationToken;
+use tonic::{Code, Response, Status};
+
+pub use self::server::Server;
+use crate::director::Director;
+use crate::lifecycle::Refusal;
+use crate::wire::v1;
+
+/// The director, as gRPC services.
+#[derive(Clone)]
+struct Api {
+    director: Arc<Director>,
+    stopping: CancellationToken,
+}
+
+type Reply<T> = Result<Response<T>, Status>;
+type Replies<T> = BoxStream<'static, Result<T, Status>>;
+
+impl Api {
+    /// A response stream that ends with UNAVAILABLE when the server stops, so that its reader knows to reconnect.
+    fn stream<T: Send + 'static>(
+        &self,
+        items: impl Stream<Item = Result<T, Refusal>> + Send + 'static,
+    ) -> Reply<Replies<T>> {
+        let stopping = self.stopping.clone();
+        let items = items.map(|item| item.map_err(Status::from)).take_until(stopping.clone().cancelled_owned());
+        let farewell = std::iter::from_fn(move || {
+            stopping.is_cancelled().then(|| Err(Status::unavailable("the server is stopping")))
+        });
+        Ok(Response::new(items.chain(futures_util::stream::iter(farewell.take(1))).boxed()))
+    }
+}
+
+fn code(refusal: &Refusal) -> Code {
+    match refusal {
+        Refusal::Invalid(_) => Code::InvalidArgument,
+        Refusal::NotFound { .. } => Code::NotFound,
+        Refusal::Duplicate(_) => Code::AlreadyExists,
+        Refusal::WrongState(_) => Code::FailedPrecondition,
+        Refusal::Full(_) => Code::ResourceExhausted,
+        Refusal::Contended => Code::Aborted,
+        Refusal::Store(_) => Code::Unavailable,
+        Refusal::Corrupt { .. } => Code::DataLoss,
+    }
+}
+
+/// A status travels in a header, escaped, and clients refuse headers past 8 KiB.
+fn message(refusal: &Refusal) -> String {
+    let mut message = refusal.to_string();
+    message.truncate(message.floor_char_boundary(2_000));
+    message
+}
+
+impl From<Refusal> for Status {
+    fn from(refusal: Refusal) -> Self {
+        Status::new(code(&refusal), message(&refusal))
+    }
+}
+
+impl From<Refusal> for v1::Error {
+    fn from(refusal: Refusal) -> Self {
+        v1::Error { code: code(&refusal).into(), message: message(&refusal) }
+    }
+}

@@ -1,0 +1,189 @@
+//! One node: its store, its director and matchmaker as its mode has them, and its port.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
+use tonic_health::ServingStatus;
+use tonic_health::server::HealthReporter;
+
+use super::tls::Tls;
+use super::{Api, listener};
+use crate::config::{Config, FileError, Mode, NodeConfig};
+use crate::director::{Director, PublishError, Publisher, Recorder};
+use crate::lifecycle::{execute_one, nodes, random_id};
+use crate::matchmaker::Matchmaker;
+use crate::model::limits;
+use crate::rules::{Host, RulesError};
+use crate::state::{LocalStore, RedisStore, Store, StoreError};
+use crate::wire::DESCRIPTORS;
+use crate::wire::crymatch::director_server::{self, DirectorServer};
+use crate::wire::v1::admin_server::{self, AdminServer};
+use crate::wire::v1::matchmaking_server::{self, MatchmakingServer};
+
+const HEALTH_PERIOD: Duration = Duration::from_millis(100);
+/// A node says that it is alive this many times within its lease, so that one slow write does not cost it its queues.
+const HEARTBEATS_A_LEASE: u32 = 5;
+
+/// A node that has started, and answers once it is [run](Server::run).
+pub struct Server {
+    pub address: SocketAddr,
+    node: String,
+    store: Arc<dyn Store>,
+    listener: TcpListener,
+    tls: Option<Tls>,
+    routes: Routes,
+    stopping: CancellationToken,
+    tasks: JoinSet<()>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("cannot listen on {endpoint}: {error}; stop what holds it, or set another listenEndpoint")]
+    Listen { endpoint: String, error: std::io::Error },
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Rules(#[from] RulesError),
+    #[error(transparent)]
+    Pools(#[from] PublishError),
+    #[error(transparent)]
+    Reflection(#[from] tonic_reflection::server::Error),
+    #[error("a part of the server stopped unexpectedly: {0}")]
+    Crashed(String),
+}
+
+impl Server {
+    /// Starts a node. `path` is where the config came from, and is watched for changes.
+    pub async fn start(config: Config, path: Option<&Path>) -> Result<Self, StartError> {
+        let settings = config.node.clone();
+        config.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
+        let (node, stopping, mut tasks) = (random_id()[..12].to_owned(), CancellationToken::new(), JoinSet::new());
+        let store = open_store(&settings).await?;
+        let listen_error = |error| StartError::Listen { endpoint: settings.listen_endpoint.clone(), error };
+        let listener = TcpListener::bind(&settings.listen_endpoint).await.map_err(listen_error)?;
+        let address = listener.local_addr().map_err(listen_error)?;
+        let tls = settings.tls.clone().map(Tls::load).transpose()?.map(|(tls, reloading)| {
+            tasks.spawn(reloading);
+            tls
+        });
+        let cache = settings.data_dir.as_ref().map(|folder| folder.join("compiled"));
+        let host = Arc::new(Host::new(settings.rules_limits, cache.as_deref())?);
+        if store.is_shared() {
+            tasks.spawn(heartbeats(Arc::clone(&store), node.clone(), settings.mode, settings.lease));
+        }
+
+        let (health, health_service) = tonic_health::server::health_reporter();
+        let mut routes = Routes::new(health_service);
+        let mut services = vec![""];
+        if settings.mode.directs() {
+            let open = |path: &Path| {
+                Recorder::open(path).map_err(|error| FileError::new(path, format_args!("cannot be written: {error}")))
+            };
+            let recorder = settings.record_arrivals.as_deref().map(open).transpose()?;
+            let director =
+                Director::start(Arc::clone(&store), Arc::clone(&host), &node, settings.retain, recorder, &mut tasks)
+                    .await;
+            tasks.spawn(Publisher::start(Arc::clone(&director), path, config).await?.run());
+            let api = Api { director, stopping: stopping.clone() };
+            routes = routes
+                .add_service(MatchmakingServer::new(api.clone()).max_decoding_message_size(limits::REQUEST_BYTES))
+                .add_service(
+                    AdminServer::new(api.clone())
+                        .max_decoding_message_size(limits::MODULE_BYTES + limits::REQUEST_BYTES),
+                )
+                .add_service(DirectorServer::new(api).max_decoding_message_size(limits::REQUEST_BYTES));
+            services.extend([
+                matchmaking_server::SERVICE_NAME,
+                admin_server::SERVICE_NAME,
+                director_server::SERVICE_NAME,
+            ]);
+        }
+        if settings.mode.matches() {
+            tasks.spawn(Matchmaker::new(Arc::clone(&store), host, &node, settings.retain).run());
+        }
+        routes = with_reflection(routes, &services[1..])?;
+        tasks.spawn(report_health(health, services, Arc::clone(&store), stopping.clone()));
+        Ok(Self { address, node, store, listener, tls, routes, stopping, tasks })
+    }
+
+    /// Serves until `stop` completes. Then it ends streams, lets calls finish, and hands its queues over.
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), StartError> {
+        let Self { node, store, listener, tls, routes, stopping, mut tasks, .. } = self;
+        let router = routes.prepare().into_axum_router();
+        let watch = async {
+            let _stop_serving = stopping.drop_guard_ref();
+            tokio::select! {
+                () = stop => Ok(()),
+                // None of them ends by itself. A node with one missing would take tickets and never match them.
+                Some(ended) = tasks.join_next() => Err(StartError::Crashed(ended.err().map(|error| error.to_string()).unwrap_or_default())),
+            }
+        };
+        let (outcome, ()) = tokio::join!(watch, listener::serve(listener, tls, router, stopping.clone()));
+        tasks.shutdown().await;
+        if store.is_shared() {
+            execute_one(&*store, Duration::ZERO, |txn| nodes::leave(txn, &node)).await.ok();
+        }
+        outcome
+    }
+}
+
+async fn open_store(settings: &NodeConfig) -> Result<Arc<dyn Store>, StoreError> {
+    Ok(match (&settings.redis, &settings.data_dir) {
+        (Some(redis), _) => Arc::new(RedisStore::open(redis.clone(), &settings.namespace).await?),
+        (None, Some(folder)) => Arc::new(LocalStore::open(folder)?),
+        (None, None) => Arc::new(LocalStore::in_memory()),
+    })
+}
+
+/// Both versions of the protocol, as tools differ in which they ask for.
+fn with_reflection(routes: Routes, services: &[&str]) -> Result<Routes, StartError> {
+    let builder = || {
+        let builder = tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            .with_service_name(tonic_health::pb::health_server::SERVICE_NAME);
+        services.iter().fold(builder, |builder, service| builder.with_service_name(*service))
+    };
+    Ok(routes.add_service(builder().build_v1()?).add_service(builder().build_v1alpha()?))
+}
+
+async fn heartbeats(store: Arc<dyn Store>, node: String, mode: Mode, lease: Duration) {
+    loop {
+        execute_one(&*store, Duration::ZERO, |txn| nodes::heartbeat(txn, &node, mode, lease)).await.ok();
+        tokio::time::sleep((lease / HEARTBEATS_A_LEASE).min(Duration::from_secs(1))).await;
+    }
+}
+
+/// A node is healthy while its store takes writes.
+async fn report_health(
+    mut health: HealthReporter,
+    services: Vec<&'static str>,
+    store: Arc<dyn Store>,
+    stopping: CancellationToken,
+) {
+    let mut reported = None;
+    while !stopping.is_cancelled() {
+        let outage = store.outage();
+        let status = if outage.is_none() { ServingStatus::Serving } else { ServingStatus::NotServing };
+        if reported.replace(status) != Some(status) {
+            outage.into_iter().for_each(|error| tracing::error!(%error, "not serving"));
+            for service in &services {
+                health.set_service_status(service, status).await;
+            }
+        }
+        stopping.run_until_cancelled(tokio::time::sleep(HEALTH_PERIOD)).await;
+    }
+    // Clearing a status ends the streams that watch it, which would otherwise hold up the shutdown.
+    for service in &services {
+        health.set_service_status(service, ServingStatus::NotServing).await;
+        health.clear_service_status(service).await;
+    }
+}

@@ -1,0 +1,98 @@
+//! Reaching a running server.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use prost::{Message, Name};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig};
+
+use super::{INPUT_BYTES, plain, say};
+use crate::config::{TextFile, read_bytes};
+use crate::model::limits;
+use crate::wire::to_json_value;
+use crate::wire::v1::admin_client::AdminClient;
+use crate::wire::v1::matchmaking_client::MatchmakingClient;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub struct Connection {
+    /// The server: host:port, or a URL. With https://, TLS is used.
+    #[arg(long, short, global = true, env = "MATCHWRIGHT_SERVER", default_value = "127.0.0.1:5000")]
+    server: String,
+    /// A PEM certificate to trust, in place of the system's. It implies TLS.
+    #[arg(long, global = true, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// Print a JSON message a line.
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Connection {
+    pub fn to(server: impl ToString) -> Self {
+        Self { server: server.to_string(), ca: None, json: false }
+    }
+
+    pub async fn matchmaking(&self) -> Result<MatchmakingClient<Channel>> {
+        Ok(MatchmakingClient::new(self.channel().await?).max_decoding_message_size(limits::MODULE_BYTES))
+    }
+
+    pub async fn admin(&self) -> Result<AdminClient<Channel>> {
+        Ok(AdminClient::new(self.channel().await?).max_decoding_message_size(limits::MODULE_BYTES))
+    }
+
+    pub async fn channel(&self) -> Result<Channel> {
+        let scheme = if self.ca.is_some() { "https" } else { "http" };
+        let url = if self.server.contains("://") { self.server.clone() } else { format!("{scheme}://{}", self.server) };
+        let mut endpoint =
+            Channel::from_shared(url.clone()).with_context(|| format!("{:?} is not an address", self.server))?;
+        if url.starts_with("https://") {
+            let tls = match &self.ca {
+                Some(path) => {
+                    ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read_bytes(path, INPUT_BYTES)?))
+                }
+                None => ClientTlsConfig::new().with_native_roots(),
+            };
+            endpoint = endpoint.tls_config(tls)?;
+        }
+        let connected = endpoint.connect_timeout(CONNECT_TIMEOUT).connect().await.map_err(anyhow::Error::from);
+        connected.map_err(|error| {
+            anyhow!("cannot reach a server at {url}: {}; start one, or give --server", error.root_cause())
+        })
+    }
+
+    /// Prints a message as JSON if that was asked for, and otherwise as `words` puts it.
+    pub fn show<M: Message + Name>(&self, message: &M, words: impl FnOnce(&M) -> String) -> Result<()> {
+        Ok(if self.json { say(to_json_value(message)) } else { say(words(message)) }?)
+    }
+}
+
+/// Turns a call's failure into an error that reads well.
+pub trait Answer<T> {
+    fn answer(self) -> Result<T>;
+}
+
+impl<T> Answer<T> for Result<tonic::Response<T>, tonic::Status> {
+    fn answer(self) -> Result<T> {
+        self.map(tonic::Response::into_inner).map_err(refused)
+    }
+}
+
+pub fn refused(status: tonic::Status) -> anyhow::Error {
+    anyhow!("{} ({:?})", plain(status.message()), status.code())
+}
+
+/// An argument that is either JSON itself, or the path of a file of it.
+pub fn json_argument(argument: &str) -> Result<TextFile> {
+    if argument.trim_start().starts_with(['{', '[']) {
+        return Ok(TextFile { name: "the argument".into(), text: argument.into() });
+    }
+    Ok(TextFile::read(Path::new(argument), INPUT_BYTES)?)
+}
+
+/// Reads the one message of a [`json_argument`].
+pub fn message_argument<M: Message + Name + Default>(argument: &str) -> Result<M> {
+    let file = json_argument(argument)?;
+    Ok(file.document()?.read().map_err(|error| file.json_error(error))?)
+}

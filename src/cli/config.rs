@@ -1,0 +1,53 @@
+//! `matchwright config`, and choosing a pool's settings for the offline commands.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::{note, say};
+use crate::config::{Config, PoolConfig, read_bytes};
+use crate::model::{Time, limits};
+use crate::rules::{Host, Module, Trial};
+use crate::wire::settings_from_wire;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Check a config file and start each of its modules, without serving.
+    Check {
+        #[arg(default_value = "config.json")]
+        file: PathBuf,
+    },
+}
+
+pub fn run(Command::Check { file }: Command) -> Result<()> {
+    let config = Config::load(&file)?;
+    config.notices.iter().for_each(|notice| note(format_args!("notice: {notice}")));
+    let host = Host::new(config.node.rules_limits, None)?;
+    for (name, pool) in config.entries() {
+        let name = if name.is_empty() { "defaultPool" } else { name };
+        start_rules(&host, name, pool).with_context(|| format!("the rules of the pool {name:?}"))?;
+    }
+    Ok(say(format_args!("{} is valid; pools listed: {}", file.display(), config.pools.len()))?)
+}
+
+fn start_rules(host: &Host, name: &str, pool: &PoolConfig) -> Result<()> {
+    let Some(path) = &pool.rules_path else { return Ok(()) };
+    let rules = (compile(host, path)?, pool.settings.rules_params.as_ref());
+    Trial::run(Some(rules), name, &settings_from_wire(&pool.settings)?, &[], Time::default())?;
+    Ok(())
+}
+
+pub fn compile(host: &Host, path: &Path) -> Result<Arc<Module>> {
+    host.compile(&read_bytes(path, limits::MODULE_BYTES)?).with_context(|| path.display().to_string())
+}
+
+/// A rules host for a command that runs offline. Compiled modules are cached in the user's cache folder.
+pub fn offline_host(config: &Config) -> Result<Host> {
+    let home = || std::env::home_dir().map(|home| home.join(".cache"));
+    let caches = std::env::var_os("XDG_CACHE_HOME")
+        .or_else(|| std::env::var_os("LOCALAPPDATA"))
+        .map(PathBuf::from)
+        .or_else(home);
+    Ok(Host::new(config.node.rules_limits, caches.map(|caches| caches.join("matchwright/compiled")).as_deref())?)
+}

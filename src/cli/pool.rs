@@ -1,0 +1,118 @@
+//! `matchwright pool`.
+
+use anyhow::Result;
+
+use super::client::{Answer, Connection, message_argument, refused};
+use super::{plain, table};
+use crate::wire::{to_json_value, v1};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  matchwright pool list
+  matchwright pool put squads '{\"teams\": [{\"count\": 2, \"size\": 4}]}'
+  matchwright pool matches duel --assign 10.0.0.7:7777")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the pools.
+    List,
+    /// Show a pool's settings, rules and figures.
+    Get { name: String },
+    /// Replace a pool's settings, over those of config.json.
+    Put {
+        name: String,
+        /// The settings as JSON, or a file that holds them.
+        settings: String,
+    },
+    /// Drop the settings and rules that were put or pushed. Those of config.json apply again.
+    Delete { name: String },
+    /// Show the nodes, and the totals of all pools.
+    Stats,
+    /// Print matches as they are made, as a game-server allocator would get them.
+    Matches {
+        /// All pools if none is named.
+        pools: Vec<String>,
+        /// Acknowledge each with this assignment. Without it they go to other readers again afterwards.
+        #[arg(long, value_name = "TEXT")]
+        assign: Option<String>,
+        /// Stop after this many.
+        #[arg(long, value_name = "N")]
+        count: Option<usize>,
+    },
+}
+
+pub async fn run(Args { command, connection }: Args) -> Result<()> {
+    let mut admin = connection.admin().await?;
+    match command {
+        Command::List => {
+            let pools = admin.list_pools(v1::ListPoolsRequest {}).await.answer()?.pools;
+            if connection.json {
+                return pools.iter().try_for_each(|pool| connection.show(pool, pretty));
+            }
+            let heading = ["pool", "settings from", "waiting", "matches", "rules"].map(String::from).to_vec();
+            Ok(table(std::iter::once(heading).chain(pools.iter().map(row)))?)
+        }
+        Command::Get { name } => connection.show(&admin.get_pool(v1::PoolName { name }).await.answer()?, pretty),
+        Command::Put { name, settings } => {
+            let request = v1::PutPoolRequest { name, settings: Some(message_argument(&settings)?) };
+            connection.show(&admin.put_pool(request).await.answer()?, pretty)
+        }
+        Command::Delete { name } => {
+            connection.show(&admin.delete_pool(v1::PoolName { name }).await.answer()?, |_| "deleted".into())
+        }
+        Command::Stats => connection.show(&admin.get_stats(v1::GetStatsRequest {}).await.answer()?, pretty),
+        Command::Matches { pools, assign, count } => read_matches(&connection, pools, assign, count).await,
+    }
+}
+
+async fn read_matches(
+    connection: &Connection,
+    pools: Vec<String>,
+    assign: Option<String>,
+    count: Option<usize>,
+) -> Result<()> {
+    let mut client = connection.matchmaking().await?;
+    let mut matches = client.stream_matches(v1::StreamMatchesRequest { pools, ..Default::default() }).await.answer()?;
+    for _ in 0..count.unwrap_or(usize::MAX) {
+        let Some(formed) = matches.message().await.map_err(refused)? else { break };
+        connection.show(&formed, |formed| format!("{} {}", plain(&formed.pool), lineup(formed)))?;
+        if let Some(address) = &assign {
+            let ack = v1::Ack { id: formed.id, assignment: Some(address.as_str().into()) };
+            client.ack_matches(v1::AckMatchesRequest { matches: vec![ack] }).await.answer()?;
+        }
+    }
+    Ok(())
+}
+
+/// A match's players by team, or its tickets if it has no teams.
+pub fn lineup(formed: &v1::Match) -> String {
+    let team = |team: &v1::Team| team.players.iter().map(|seat| seat.id.as_str()).collect::<Vec<_>>().join(", ");
+    plain(&if formed.teams.is_empty() {
+        formed.ticket_ids.join(", ")
+    } else {
+        formed.teams.iter().map(team).collect::<Vec<_>>().join("  vs  ")
+    })
+}
+
+fn row(pool: &v1::Pool) -> Vec<String> {
+    let (stats, rules) = (pool.stats.unwrap_or_default(), pool.rules.clone().unwrap_or_default());
+    let source = pool.source().as_str_name().trim_start_matches("SOURCE_").to_lowercase();
+    let trouble = if rules.last_error.is_some() { " (see its last error)" } else { "" };
+    vec![
+        pool.name.clone(),
+        source,
+        stats.waiting_tickets.to_string(),
+        stats.matches.to_string(),
+        rules.version + trouble,
+    ]
+}
+
+fn pretty<M: prost::Message + prost::Name>(message: &M) -> String {
+    format!("{:#}", to_json_value(message))
+}

@@ -1,0 +1,138 @@
+//! `matchwright rules`: the rule author's tools.
+
+mod cases;
+mod deploy;
+mod project;
+mod toolchain;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use self::project::Language;
+use super::client::{Connection, message_argument};
+use super::config::{compile, offline_host};
+use super::{block_on, plain, say, table};
+use crate::config::Config;
+use crate::model::Time;
+use crate::rules::{self, Trial};
+use crate::wire::{settings_from_wire, v1};
+
+/// What `rules build` names a project's module.
+const MODULE_FILE: &str = "rules.wasm";
+
+#[derive(clap::Subcommand)]
+#[command(after_help = "Example:
+  matchwright rules new --lang rust my-rules
+  matchwright rules build my-rules
+  matchwright rules test my-rules
+  matchwright rules push my-rules --pool duel")]
+pub enum Command {
+    /// Start a project, with a copy of the SDK and a first rule.
+    New {
+        #[arg(long, value_enum)]
+        lang: Language,
+        /// A folder that is new or empty.
+        dir: PathBuf,
+    },
+    /// Build a project's module with its language's toolchain.
+    Build {
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// Where to put the module. If not given, rules.wasm in the project.
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Start a module, and list its hooks, imports and version.
+    Check {
+        /// A module, or a project's folder.
+        #[arg(default_value = ".")]
+        module: PathBuf,
+        /// The settings of the pool to start it for, with its rulesParams: JSON, or a file.
+        #[arg(long, default_value = "{}")]
+        settings: String,
+        /// Print JSON.
+        #[arg(long)]
+        json: bool,
+    },
+    /// Run case files in the server's own sandbox.
+    Test {
+        /// A module, or a project's folder.
+        #[arg(default_value = ".")]
+        module: PathBuf,
+        /// If none is given, the project's cases.json.
+        cases: Vec<PathBuf>,
+    },
+    /// Try a module on a running server's waiting tickets, and put it in force.
+    Push(deploy::Push),
+    /// Put a pool's earlier rules back in force.
+    Rollback {
+        #[arg(long)]
+        pool: String,
+        /// A version from the pool's history. If not given, the one before the current.
+        version: Option<String>,
+        #[command(flatten)]
+        connection: Connection,
+    },
+}
+
+pub fn run(command: Command) -> Result<()> {
+    match command {
+        Command::New { lang, dir } => project::create(lang, &dir),
+        Command::Build { dir, output } => toolchain::build(&dir, &output.unwrap_or_else(|| dir.join(MODULE_FILE))),
+        Command::Check { module, settings, json } => check(&module_path(&module), &message_argument(&settings)?, json),
+        Command::Test { module, cases } => cases::run(&module_path(&module), &cases),
+        Command::Push(push) => block_on(deploy::push(push)),
+        Command::Rollback { pool, version, connection } => {
+            block_on(deploy::roll_back(&connection, pool, version.unwrap_or_default()))
+        }
+    }
+}
+
+/// A project's module, or one that lies beside the project's folder, as the examples' do.
+fn module_path(given: &Path) -> PathBuf {
+    let beside = given.components().as_path().with_added_extension("wasm");
+    match given.join(MODULE_FILE) {
+        _ if !given.is_dir() => given.to_owned(),
+        inside if !inside.exists() && beside.is_file() => beside,
+        inside => inside,
+    }
+}
+
+fn check(path: &Path, pool: &v1::PoolSettings, json: bool) -> Result<()> {
+    let module = compile(&offline_host(&Config::default())?, path)?;
+    let (params, version) = (pool.rules_params.as_ref(), rules::version(&module, pool.rules_params.as_ref()));
+    let started = Trial::run(Some((module.clone(), params)), "check", &settings_from_wire(pool)?, &[], Time::default());
+    // Rules may be written for one shape of pool. What they export is still worth listing.
+    let refusal = started
+        .as_ref()
+        .err()
+        .filter(|error| matches!(error, rules::RulesError::RefusedParams(_)))
+        .map(ToString::to_string);
+    let offer = if refusal.is_some() {
+        crate::engine::Offer { hooks: module.exports.clone(), ..Default::default() }
+    } else {
+        started?.offer
+    };
+    let hooks: Vec<_> = offer.hooks.iter().map(|hook| hook.name()).collect();
+    let (mode, recheck) = (
+        if offer.replaces_requirements { "replace" } else { "narrow" },
+        offer.recheck.map(|period| period.as_secs_f64()),
+    );
+    if json {
+        let report = serde_json::json!({
+            "version": version.version, "moduleSha256": version.module_sha256, "witVersion": rules::WIT_VERSION, "hooks": hooks,
+            "requirementsMode": mode, "recheckSeconds": recheck, "imports": module.imports, "refusal": refusal,
+        });
+        return Ok(say(report)?);
+    }
+    let mut rows =
+        vec![("version", version.version), ("WIT version", rules::WIT_VERSION.into()), ("hooks", hooks.join(", "))];
+    rows.extend(offer.replaces_requirements.then(|| ("mode", "replaces the built-in requirements".into())));
+    rows.extend(recheck.map(|seconds| ("recheck", format!("every {seconds} s"))));
+    rows.extend(
+        module.imports.iter().enumerate().map(|(index, name)| (if index == 0 { "imports" } else { "" }, name.clone())),
+    );
+    rows.extend(refusal.map(|refusal| ("note", format!("{}; try it with --settings", plain(&refusal)))));
+    Ok(table(rows.into_iter().map(|(name, value)| vec![name.to_owned(), value]))?)
+}

@@ -1,0 +1,53 @@
+//! `matchwright serve`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{block_on, say, start_logging, start_matching_threads};
+use crate::api::Server;
+use crate::config::Config;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The config file. If not given, config.json if there is one here, and otherwise the defaults.
+    #[arg(long, short, env = "MATCHWRIGHT_CONFIG")]
+    config: Option<PathBuf>,
+    /// Log a JSON object a line.
+    #[arg(long)]
+    log_json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    start_logging("info", args.log_json);
+    let path = args.config.or_else(|| Some(Path::new("config.json").to_owned()).filter(|path| path.exists()));
+    let config = path.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+    start_matching_threads(config.node.matchmaker_threads)?;
+    block_on(async {
+        let stop = stop_signal()?;
+        let server = Server::start(config, path.as_deref()).await?;
+        say(format_args!("listening on {}", server.address)).ok();
+        server.run(stop).await?;
+        tracing::info!("stopped");
+        Ok(())
+    })
+}
+
+/// Completes on SIGINT or SIGTERM. It listens from the moment that it is made.
+#[cfg(unix)]
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Completes on Ctrl-C.
+#[cfg(not(unix))]
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

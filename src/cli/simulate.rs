@@ -1,0 +1,191 @@
+//! `matchwright simulate`.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use super::config::offline_host;
+use super::{INPUT_BYTES, plain, say, start_logging, start_matching_threads, table};
+use crate::config::{Config, TextFile};
+use crate::model::{DEFAULT_POOL, Time};
+use crate::simulate::{Happening, Population, Script, SimulationError, Tally, page, read_arrivals, simulate};
+use crate::wire::v1::TicketState;
+use crate::wire::{settings_from_wire, to_json_value};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  matchwright simulate arrivals.csv --config config.json --pool squad --html report.html
+  matchwright simulate --config a.json --against b.json --rate 0.2 --tickets 20000
+  matchwright simulate recorded.jsonl --config config.json --events")]
+pub struct Args {
+    /// JSON Lines events, or a CSV with the columns at, player, pool and any attributes. Without it, players are made up.
+    file: Option<PathBuf>,
+    /// The pools' settings. If not given, the defaults.
+    #[arg(long, short, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The pool of made-up players, and of a CSV that names none. If not given, the config's only pool, or "default".
+    #[arg(long)]
+    pool: Option<String>,
+    /// A module for every pool, in place of the config's.
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// A second config to run on the same arrivals.
+    #[arg(long, value_name = "FILE")]
+    against: Option<PathBuf>,
+    /// A module for every pool of a second run on the same arrivals.
+    #[arg(long, value_name = "FILE")]
+    against_rules: Option<PathBuf>,
+    /// Print each match, expiry and refusal as a JSON line, and no report.
+    #[arg(long, conflicts_with_all = ["against", "against_rules", "json", "html"])]
+    events: bool,
+    /// Print the report as JSON: a list with an object for each run.
+    #[arg(long)]
+    json: bool,
+    /// Also write the report, with plots, to this file.
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    crowd: Crowd,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Made-up players")]
+#[group(conflicts_with = "file")]
+struct Crowd {
+    /// Tickets a second, on average.
+    #[arg(long, default_value_t = 0.2)]
+    rate: f64,
+    /// How many tickets.
+    #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    tickets: u32,
+    /// The same seed gives the same players.
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// The mean of their skills, which are normally distributed.
+    #[arg(long, default_value_t = 20.0, allow_negative_numbers = true)]
+    skill_mean: f64,
+    /// The standard deviation of their skills.
+    #[arg(long, default_value_t = 6.0)]
+    skill_deviation: f64,
+    /// The share of players who are strict, from 0 to 1.
+    #[arg(long, default_value_t = 0.0)]
+    strict_share: f64,
+    /// The share of tickets that are parties, from 0 to 1.
+    #[arg(long, default_value_t = 0.0)]
+    party_share: f64,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    start_logging("warn", false);
+    let mut variants = vec![variant(args.config.as_deref(), args.rules.as_deref())?];
+    if args.against.is_some() || args.against_rules.is_some() {
+        variants.push(variant(args.against.as_deref().or(args.config.as_deref()), args.against_rules.as_deref())?);
+    }
+    let config = &variants[0].1;
+    start_matching_threads(config.node.matchmaker_threads)?;
+    let only_pool = config.pools.keys().next().filter(|_| config.pools.len() == 1);
+    let pool = args.pool.as_ref().or(only_pool).map_or(DEFAULT_POOL, String::as_str);
+    let script = match &args.file {
+        Some(file) => read_arrivals(&TextFile::read(file, INPUT_BYTES)?, pool)?,
+        None => args.crowd.script(config, pool)?,
+    };
+    if args.events {
+        return print_events(config, &script);
+    }
+
+    // Drawn only on a terminal.
+    let progress = ProgressBar::new((script.events.len() * variants.len()) as u64);
+    progress.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?);
+    let mut runs = Vec::new();
+    for (name, config) in &variants {
+        let mut tally = Tally::default();
+        simulate(config, &offline_host(config)?, &script, &mut |now, happening| {
+            progress.inc(u64::from(matches!(happening, Happening::Progress)));
+            tally.note(now, &happening);
+            Ok(())
+        })?;
+        runs.push((tally.report(name), tally));
+    }
+    progress.finish_and_clear();
+
+    if let Some(path) = &args.html {
+        std::fs::write(path, page(&runs)).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    if args.json {
+        return Ok(say(serde_json::to_string_pretty(&runs.iter().map(|(report, _)| report).collect::<Vec<_>>())?)?);
+    }
+    for (report, _) in &runs {
+        say(plain(&format!("{}: {}", report.name, report.summary())))?;
+        table(report.table())?;
+        say("")?;
+    }
+    Ok(())
+}
+
+/// A config with `rules` in place of its pools' own, and what to call it.
+fn variant(path: Option<&Path>, rules: Option<&Path>) -> Result<(String, Config)> {
+    let mut config = path.map(Config::load).transpose()?.unwrap_or_default();
+    let mut name = path.map_or_else(|| "the defaults".into(), |path| path.display().to_string());
+    if let Some(rules) = rules {
+        config
+            .pools
+            .values_mut()
+            .chain(&mut config.default_pool)
+            .for_each(|pool| pool.rules_path = Some(rules.to_owned()));
+        name = format!("{name} with {}", rules.display());
+    }
+    Ok((name, config))
+}
+
+fn print_events(config: &Config, script: &Script) -> Result<()> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    let mut print = |now: Time, happening: Happening| {
+        let at = now.as_seconds();
+        let line = match happening {
+            Happening::Matched(formed) => json!({ "at": at, "match": to_json_value(formed) }),
+            Happening::Ended { id, record } if record.state() == TicketState::Expired => {
+                json!({ "at": at, "expired": id })
+            }
+            Happening::Refused { id, reason } => json!({ "at": at, "refused": id, "reason": reason.to_string() }),
+            _ => return Ok(()),
+        };
+        writeln!(out, "{line}")
+    };
+    match simulate(config, &offline_host(config)?, script, &mut print) {
+        // As itself, so that a closed pipe is known for one.
+        Err(SimulationError::Output(error)) => Err(anyhow::Error::from(error)),
+        result => Ok(result?),
+    }?;
+    Ok(out.flush()?)
+}
+
+impl Crowd {
+    fn script(&self, config: &Config, pool: &str) -> Result<Script> {
+        ensure!((1e-4..=1e9).contains(&self.rate), "--rate is {}; it must be at least 0.0001", self.rate);
+        ensure!(
+            self.skill_mean.is_finite() && (0.0..f64::INFINITY).contains(&self.skill_deviation),
+            "skills need a finite mean and deviation"
+        );
+        ensure!(
+            [self.strict_share, self.party_share].iter().all(|share| (0.0..=1.0).contains(share)),
+            "a share must be from 0 to 1"
+        );
+        let listed = config.pools.get(pool).or(config.default_pool.as_ref().filter(|_| pool == DEFAULT_POOL));
+        let settings = listed.with_context(|| {
+            format!("the config has no pool {pool:?}; give --pool, one of {:?}", config.pools.keys())
+        })?;
+        let population = Population {
+            seed: self.seed,
+            tickets: self.tickets as usize,
+            tickets_a_second: self.rate,
+            skill_mean: self.skill_mean,
+            skill_deviation: self.skill_deviation,
+            strict_share: self.strict_share,
+            party_share: self.party_share,
+        };
+        Ok(population.script(pool, &settings_from_wire(&settings.settings)?))
+    }
+}

@@ -1,0 +1,218 @@
+//! Operators' commands: pools, their rules, and statistics.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::Director;
+use super::mirror::{Mirror, sum_stats};
+use super::watch::Topic;
+use crate::config::Mode;
+use crate::lifecycle::pools::{self, Written};
+use crate::lifecycle::{Halt, Refusal, Transaction, lists};
+use crate::model::{Invalid, Text, Within, check_name};
+use crate::rules::{self, RulesError};
+use crate::state::Kind;
+use crate::wire::{check_json, settings_from_wire, time_from_wire, v1};
+
+/// How long a change waits to show in this director's mirror. Only a later change to the same pool makes it wait so long.
+const ECHO_TIMEOUT: Duration = Duration::from_millis(500);
+
+impl Director {
+    /// The pools that are listed, and those that have tickets or lately had.
+    pub async fn list_pools(&self) -> Result<Vec<v1::Pool>, Refusal> {
+        let lengths = self.store.lists().await?;
+        let mirror = self.mirror.read();
+        let with_tickets = lengths.iter().filter_map(|(list, _)| lists::waiting_pool(list));
+        let names = mirror.directory.names().chain(mirror.reports.keys().map(|queue| &queue.pool)).map(Text::as_str);
+        let names: BTreeSet<_> = names.chain(with_tickets).collect();
+        let mut pools: Vec<_> = names.into_iter().filter_map(|name| describe(&mirror, name).ok()).collect();
+        // Thousands of pools' logs would not fit a response. `GetPool` has them.
+        pools.iter_mut().filter_map(|pool| pool.rules.as_mut()).for_each(|rules| rules.logs.clear());
+        Ok(pools)
+    }
+
+    pub fn get_pool(&self, name: &str) -> Result<v1::Pool, Refusal> {
+        check_name("name", name)?;
+        describe(&self.mirror.read(), name)
+    }
+
+    pub async fn put_pool(&self, name: &str, mut settings: v1::PoolSettings) -> Result<v1::Pool, Refusal> {
+        check_name("name", name)?;
+        settings_from_wire(&settings).within("settings")?;
+        // What `GetPool` returned may come back edited. But no caller may name a file for the server to read.
+        let current = self.get_pool(name).ok().and_then(|pool| pool.settings).unwrap_or_default();
+        let (rules, params) = (std::mem::take(&mut settings.rules), settings.rules_params.take());
+        if !rules.is_empty() && rules != current.rules || params.is_some() && params != current.rules_params {
+            let field =
+                if rules.is_empty() || rules == current.rules { "settings.rulesParams" } else { "settings.rules" };
+            return Err(Invalid::new(
+                field,
+                "can be set only in config.json; send a module and its parameters with PutRules",
+            )
+            .into());
+        }
+        self.change_pool(name, |txn| pools::put_settings(txn, name, &settings)).await?;
+        self.get_pool(name)
+    }
+
+    pub async fn delete_pool(&self, name: &str) -> Result<(), Refusal> {
+        check_name("name", name)?;
+        self.change_pool(name, |txn| pools::delete(txn, name)).await
+    }
+
+    pub async fn put_rules(&self, request: v1::PutRulesRequest) -> Result<v1::PutRulesResponse, Refusal> {
+        let v1::PutRulesRequest { pool: name, module, params, dry_run } = request;
+        check_name("pool", &name)?;
+        check_json("params", params.as_ref())?;
+        let pool = self.pool(&name)?;
+        let current = pool.rules.as_ref().map(|rules| &rules.version);
+        let module = match current {
+            _ if !module.is_empty() => module,
+            Some(current) => rules::fetch_bytes(&*self.store, current).await.map_err(refusal)?,
+            None => return Err(Invalid::new("module", "is empty, and the pool has no module to keep").into()),
+        };
+        let params = params.or_else(|| current?.params.clone());
+        let tried = self.try_rules(&name, &pool.settings, module, params.as_ref()).await.map_err(refusal)?;
+        let mut current_matches = Vec::new();
+        if dry_run {
+            current_matches = self
+                .trial_of_current(&name, &pool.settings, &tried.entries)
+                .await
+                .map(|trial| trial.matches)
+                .unwrap_or_default();
+        } else {
+            self.change_pool(&name, |txn| pools::put_rules(txn, &name, &tried.rules)).await?;
+        }
+        Ok(v1::PutRulesResponse {
+            version: tried.rules.version.version,
+            hooks: tried.trial.offer.hooks.iter().map(|hook| hook.name().to_owned()).collect(),
+            tried_tickets: tried.entries.len() as u32,
+            logs: tried.trial.journal.status().logs,
+            matches: tried.trial.matches,
+            current_matches,
+        })
+    }
+
+    pub async fn roll_back_rules(&self, name: &str, version: &str) -> Result<v1::Pool, Refusal> {
+        check_name("pool", name)?;
+        self.pool(name)?;
+        self.change_pool(name, |txn| pools::roll_back(txn, name, version)).await?;
+        self.get_pool(name)
+    }
+
+    pub fn stats(&self) -> v1::Stats {
+        let mirror = self.mirror.read();
+        let node = |(id, node): (&Text, &crate::wire::internal::NodeRecord)| v1::Node {
+            id: id.to_string(),
+            mode: node.mode.clone(),
+            version: node.version.clone(),
+            queues: mirror
+                .cluster
+                .leases
+                .iter()
+                .filter(|(_, lease)| lease.node == *id)
+                .map(|(queue, _)| queue.to_string())
+                .collect(),
+        };
+        let lone = || v1::Node {
+            id: self.node.to_string(),
+            mode: Mode::Standalone.name().into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            queues: mirror.reports.keys().map(ToString::to_string).collect(),
+        };
+        v1::Stats {
+            nodes: if self.store.is_shared() {
+                mirror.cluster.alive(self.store.now()).map(node).collect()
+            } else {
+                vec![lone()]
+            },
+            totals: Some(v1::PoolStats { hold_end_time: None, ..sum_stats(mirror.reports.values()) }),
+            undelivered_matches: self.outbox.undelivered() as u32,
+        }
+    }
+
+    /// Changes a pool's record, and waits for the feed to bring the change back, so that the caller's next call sees it.
+    pub(super) async fn change_pool(
+        &self,
+        name: &str,
+        change: impl Fn(&mut Transaction) -> Result<Written, Halt>,
+    ) -> Result<(), Refusal> {
+        let written = self.run(change).await?;
+        self.await_echo(name, written).await;
+        Ok(())
+    }
+
+    pub(super) async fn await_echo(&self, name: &str, written: Written) {
+        let mut listener = self.bells.listen(Topic::Record(Kind::Pool.key(name)));
+        let echo = async {
+            while self.mirror.read().directory.version(name) != written {
+                listener.rung().await;
+            }
+        };
+        tokio::time::timeout(ECHO_TIMEOUT, echo).await.ok();
+    }
+}
+
+fn refusal(error: RulesError) -> Refusal {
+    match error {
+        RulesError::Store(error) => error.into(),
+        RulesError::Host(_) => Refusal::WrongState(error.to_string()),
+        _ => Invalid::new("", error).into(),
+    }
+}
+
+fn describe(mirror: &Mirror, name: &str) -> Result<v1::Pool, Refusal> {
+    let record = mirror.directory.record(name);
+    let pool = mirror.directory.pool(name)?;
+    let owner = pool.rules.as_ref().and_then(|rules| mirror.directory.record(&rules.owner)).or(record);
+
+    let mut rules = v1::RulesStatus {
+        version: pool.rules.as_ref().map(|rules| rules.version.version.clone()).unwrap_or_default(),
+        source: pool.rules.as_ref().map_or(v1::Source::Unspecified, |rules| rules.source).into(),
+        history: owner.map(|owner| owner.history.clone()).unwrap_or_default(),
+        last_error: owner.and_then(|owner| owner.rules_error.clone()),
+        ..v1::RulesStatus::default()
+    };
+    rules.running_version.clone_from(&rules.version);
+    let mut reported = false;
+    for report in mirror.reports_of(name).filter_map(|report| report.rules.as_ref()) {
+        merge(&mut rules, report);
+        reported = true;
+    }
+    if !reported {
+        rules.running_version.clear();
+    }
+    Ok(v1::Pool {
+        name: name.to_owned(),
+        settings: Some(pool.stated.clone()),
+        source: pool.source.into(),
+        rules: Some(rules).filter(|rules| *rules != v1::RulesStatus::default()),
+        stats: Some(mirror.stats(name)),
+    })
+}
+
+/// Adds one queue's report to its pool's status. The running version is that of any queue that lags.
+fn merge(status: &mut v1::RulesStatus, report: &v1::RulesStatus) {
+    let time = |line: &v1::LogLine| line.time.map(time_from_wire);
+    if report.running_version != status.version {
+        status.running_version.clone_from(&report.running_version);
+    }
+    status.held_tickets += report.held_tickets;
+    // The record of a rollback says more than the failures that go on until it takes effect.
+    let withdrawn = status.last_error.is_some() && report.running_version != status.version;
+    let reported = report.last_error.clone().filter(|_| !withdrawn);
+    status.last_error = status.last_error.take().into_iter().chain(reported).max_by_key(time);
+    status.logs.extend(report.logs.iter().cloned());
+    status.logs.sort_by_key(time);
+    status.logs.drain(..status.logs.len().saturating_sub(rules::KEPT_LINES));
+    for hook in &report.hooks {
+        match status.hooks.iter_mut().find(|known| known.hook == hook.hook) {
+            None => status.hooks.push(hook.clone()),
+            Some(sum) => {
+                (sum.calls, sum.failures) = (sum.calls + hook.calls, sum.failures + hook.failures);
+                (sum.total_seconds, sum.longest_seconds) =
+                    (sum.total_seconds + hook.total_seconds, sum.longest_seconds.max(hook.longest_seconds));
+            }
+        }
+    }
+}

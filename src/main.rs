@@ -1,0 +1,9 @@
+//! The `matchwright` executable.
+
+/// Tickets are many small allocations made on one thread and freed on another, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    matchwright::cli::main()
+}

@@ -1,0 +1,245 @@
+//! Runs pools: from the store's feed, through the engine and the lifecycle, back to the store.
+
+mod leases;
+mod queue;
+mod routes;
+mod worker;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use tokio::sync::Semaphore;
+
+pub use self::queue::{Queue, StartedRules};
+pub use self::routes::Routes;
+use self::worker::WorkerHandle;
+use crate::config::Mode;
+use crate::lifecycle::forming::Fence;
+use crate::lifecycle::nodes::{self, Cluster};
+use crate::lifecycle::{Directory, QueueId, Transaction, execute, lists};
+use crate::model::{Text, Time};
+use crate::rules::Host;
+use crate::state::{Change, Kind, News, Store, follow};
+
+/// How often leases and idle queues are reviewed.
+const REVIEW_PERIOD: Duration = Duration::from_millis(100);
+/// A queue of no listed pool is dropped after being empty for this long.
+const IDLE_LIMIT: Duration = Duration::from_secs(60);
+/// Threads that may be inside guests at once. Many more than cores, so that a few stuck modules hold up no other.
+const RULES_THREADS: usize = 64;
+/// Threads that may run baseline rounds at once, for each core, so that small pools slip past a huge one.
+const ROUNDS_A_CORE: usize = 4;
+
+/// One node's share of the matching.
+pub struct Matchmaker {
+    context: Arc<Context>,
+    node: Text,
+    directory: Directory,
+    cluster: Cluster,
+    routes: Routes,
+    workers: HashMap<QueueId, WorkerHandle>,
+    /// Queues that have a report or a worker, and since when each has been empty.
+    known: HashMap<QueueId, Option<Time>>,
+    /// Some queue has no holder, so the next review should not wait.
+    review_now: bool,
+}
+
+/// What every worker needs.
+struct Context {
+    store: Arc<dyn Store>,
+    host: Arc<Host>,
+    retain: Duration,
+    rules_threads: Semaphore,
+    baseline_threads: Semaphore,
+}
+
+impl Context {
+    /// Runs engine work on a bounded set of threads, never on one of tokio's workers.
+    async fn off_the_runtime<T: Send + 'static>(
+        &self,
+        calls_rules: bool,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        let _permit = if calls_rules { &self.rules_threads } else { &self.baseline_threads }.acquire().await;
+        match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(value) => value,
+            // The worker dies with its queue, and the next review starts another from the records.
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The runtime is shutting down.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+}
+
+impl Matchmaker {
+    pub fn new(store: Arc<dyn Store>, host: Arc<Host>, node: &str, retain: Duration) -> Self {
+        let baseline_threads = Semaphore::new(ROUNDS_A_CORE * rayon::current_num_threads());
+        Self {
+            context: Arc::new(Context {
+                store,
+                host,
+                retain,
+                rules_threads: Semaphore::new(RULES_THREADS),
+                baseline_threads,
+            }),
+            node: node.into(),
+            directory: Directory::default(),
+            cluster: Cluster::default(),
+            routes: Routes::default(),
+            workers: HashMap::new(),
+            known: HashMap::new(),
+            review_now: false,
+        }
+    }
+
+    /// Runs until dropped.
+    pub async fn run(mut self) {
+        let mut news = std::pin::pin!(follow(Arc::clone(&self.context.store), |list| list != lists::MATCHES));
+        let mut reviews = tokio::time::interval(REVIEW_PERIOD);
+        reviews.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                Some(news) = news.next() => match news {
+                    News::Snapshot(records) => self.start_over(&records),
+                    News::Changes(changes) => changes.iter().for_each(|change| self.apply(change)),
+                },
+                _ = reviews.tick() => self.review_now = true,
+            }
+            if std::mem::take(&mut self.review_now) {
+                self.review().await;
+            }
+        }
+    }
+
+    /// Replaces all that is known with a snapshot. Workers that keep their leases keep their engines.
+    fn start_over(&mut self, records: &[Change]) {
+        (self.directory, self.cluster) = Default::default();
+        let (parts, settings): (Vec<_>, Vec<_>) =
+            records.iter().partition(|change| matches!(change.key.kind, Kind::Ticket | Kind::Backfill));
+        for Change { key, record } in settings {
+            match key.kind {
+                Kind::Pool => self.directory.apply(&key.id, record.as_ref()),
+                Kind::Node => self.cluster.apply_node(&key.id, record.as_ref()),
+                Kind::Lease => drop(self.cluster.apply_lease(&key.id, record.as_ref())),
+                _ => self.known.extend(QueueId::from_record_id(&key.id).map(|queue| (queue, None))),
+            }
+        }
+        let present: HashSet<_> = parts.iter().map(|change| &change.key).collect();
+        let gone = self
+            .routes
+            .keys()
+            .filter(|key| !present.contains(key))
+            .map(|key| Change { key: key.clone(), record: None });
+        gone.collect::<Vec<_>>().iter().chain(parts).for_each(|change| self.route(change));
+        self.configure_workers(|_| true);
+        self.review_now = true;
+    }
+
+    fn apply(&mut self, change: &Change) {
+        let (id, record) = (&change.key.id, change.record.as_ref());
+        match change.key.kind {
+            Kind::Ticket | Kind::Backfill => self.route(change),
+            Kind::Pool => self.apply_pool(id, change),
+            Kind::Node => self.cluster.apply_node(id, record),
+            Kind::Lease => {
+                if let Some(queue) = self.cluster.apply_lease(id, record) {
+                    self.staff(&queue);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn apply_pool(&mut self, name: &str, change: &Change) {
+        let affected = |queue: &QueueId| name == Directory::DEFAULT || queue.pool == name;
+        let partition_by =
+            |directory: &Directory| directory.pool(name).ok().and_then(|pool| pool.settings.partition_by.clone());
+        let before = partition_by(&self.directory);
+        self.directory.apply(name, change.record.as_ref());
+        self.configure_workers(affected);
+        if partition_by(&self.directory) != before {
+            let moving: Vec<_> = self
+                .routes
+                .queues()
+                .filter(|queue| affected(queue))
+                .flat_map(|queue| self.routes.records(queue))
+                .collect();
+            moving.iter().for_each(|change| self.route(change));
+        }
+    }
+
+    /// A pool that is no longer known keeps its last settings, so that its waiting tickets can still match.
+    fn configure_workers(&self, affected: impl Fn(&QueueId) -> bool) {
+        for (queue, worker) in self.workers.iter().filter(|(queue, _)| affected(queue)) {
+            self.directory.pool(&queue.pool).into_iter().for_each(|pool| worker.configure(pool));
+        }
+    }
+
+    fn route(&mut self, change: &Change) {
+        let mut unstaffed = None;
+        self.routes.apply(change, &self.directory, |queue, change| match self.workers.get(queue) {
+            Some(worker) => worker.deliver(change),
+            None => unstaffed = change.record.and(Some(queue.clone())),
+        });
+        match unstaffed {
+            Some(queue) if !self.context.store.is_shared() => self.staff(&queue),
+            Some(queue) => {
+                self.review_now |= !self.cluster.leases.contains_key(&queue) && self.known.insert(queue, None).is_none()
+            }
+            None => {}
+        }
+    }
+
+    /// Starts or stops a queue's worker, according to who holds its lease. A store that is not shared needs none.
+    fn staff(&mut self, queue: &QueueId) {
+        let lease = self.cluster.leases.get(queue).filter(|lease| lease.node == self.node);
+        let fence = lease.map(|lease| Fence { key: Kind::Lease.key(queue.record_id()), version: lease.version });
+        if self.context.store.is_shared() && fence.is_none() {
+            self.workers.remove(queue);
+        } else if self.workers.get(queue).is_none_or(|worker| worker.fence != fence || worker.has_died()) {
+            let worker = WorkerHandle::spawn(&self.context, queue.clone(), fence);
+            self.routes.records(queue).for_each(|change| worker.deliver(change));
+            self.directory.pool(&queue.pool).into_iter().for_each(|pool| worker.configure(pool));
+            self.workers.insert(queue.clone(), worker);
+            self.known.entry(queue.clone()).or_default();
+        }
+    }
+
+    /// Retires idle queues, and takes this node's share of the others.
+    async fn review(&mut self) {
+        let context = Arc::clone(&self.context);
+        let (store, now) = (&*context.store, context.store.now());
+        // A listed pool always has a queue, so that its rules are started before its first ticket comes.
+        let listed: BTreeSet<_> = self.directory.names().map(|pool| QueueId::whole(pool)).collect();
+        let mut idle = Vec::new();
+        self.known.retain(|queue, empty_since| {
+            let in_use = listed.contains(queue) || !self.routes.is_empty(queue);
+            *empty_since = empty_since.or(Some(now)).filter(|_| !in_use);
+            let expired = empty_since.is_some_and(|since| now.since(since) >= IDLE_LIMIT);
+            idle.extend(expired.then(|| queue.clone()));
+            !expired
+        });
+        let lease = |queue: &QueueId| self.cluster.leases.get(queue);
+        idle.retain(|queue| self.workers.remove(queue).is_some() || lease(queue).is_none());
+        execute(store, context.retain, &idle, |txn, queue| {
+            nodes::retire(txn, queue, lease(queue).map(|lease| lease.version))
+        })
+        .await;
+
+        let mut queues = listed;
+        queues.extend(self.routes.queues().chain(self.workers.keys()).chain(self.cluster.leases.keys()).cloned());
+        queues = &queues - &idle.into_iter().collect();
+        if store.is_shared() {
+            let alive: Vec<_> = self.cluster.alive_except(Mode::Director, now).collect();
+            let wanted = leases::to_take(&self.node, &alive, &queues, &self.cluster);
+            let take = |txn: &mut Transaction, queue: &QueueId| {
+                nodes::take_lease(txn, queue, lease(queue).map(|lease| lease.version), &self.node)
+            };
+            // The feed tells which were won. What fails now is tried again at the next review.
+            execute(store, context.retain, &wanted, take).await;
+        }
+        queues.iter().for_each(|queue| self.staff(queue));
+    }
+}

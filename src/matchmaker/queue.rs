@@ -1,0 +1,212 @@
+//! One queue's engine, kept in step with the store's records. It has no clock and does no I/O.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::engine::{Engine, Handle, Hooks, Proposal};
+use crate::lifecycle::forming::{Formed, Forming, Sighting};
+use crate::lifecycle::{Refusal, Stored, random_id};
+use crate::model::{Entry, Invalid, PoolSettings, Time};
+use crate::state::{Change, Key, Kind, Record};
+use crate::wire::internal::{BackfillRecord, TicketRecord};
+use crate::wire::{backfill_entry, match_to_wire, stored_entry, timestamp, v1};
+
+/// About a tenth of a second. Then cancellations are taken in and matches go out, and the pass resumes.
+const ROUND_STEPS: usize = 2_000_000;
+/// Wait estimates come from this many of the latest matched tickets.
+const RECENT_WAITS: usize = 128;
+
+pub struct Queue {
+    settings: Arc<PoolSettings>,
+    rules_version: String,
+    engine: Engine,
+    handles: HashMap<Key, Handle>,
+    /// By handle.
+    parts: Vec<Option<Part>>,
+    /// The latest round's, until they are settled.
+    proposals: Vec<Proposal>,
+    recent_waits: VecDeque<f64>,
+    counts: v1::PoolStats,
+}
+
+/// A ticket or backfill in the engine.
+struct Part {
+    sighting: Sighting,
+    since: Time,
+    record: Record,
+}
+
+/// A pool's rules, started, and their version.
+pub type StartedRules = Option<(Box<dyn Hooks>, String)>;
+
+impl Queue {
+    pub fn new(settings: Arc<PoolSettings>, rules: StartedRules) -> Self {
+        let (hooks, rules_version) = rules.unzip();
+        Self {
+            engine: Engine::new(Arc::clone(&settings), hooks),
+            settings,
+            rules_version: rules_version.unwrap_or_default(),
+            handles: HashMap::default(),
+            parts: Vec::new(),
+            proposals: Vec::new(),
+            recent_waits: VecDeque::new(),
+            counts: v1::PoolStats::default(),
+        }
+    }
+
+    /// The same tickets under other settings or rules.
+    pub fn reconfigured(self, settings: Arc<PoolSettings>, rules: StartedRules, now: Time) -> Self {
+        let hold_end = self.engine.hold_end().map(|end| end.min(now + settings.look_ahead.wait));
+        let mut queue = Self { recent_waits: self.recent_waits, counts: self.counts, ..Self::new(settings, rules) };
+        drop(self.engine);
+        queue.engine.resume_hold(hold_end);
+        queue.apply(
+            self.parts.into_iter().flatten().map(|part| Change { key: part.sighting.key, record: Some(part.record) }),
+            now,
+        );
+        queue
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Empty for the baseline.
+    pub fn rules_version(&self) -> &str {
+        &self.rules_version
+    }
+
+    /// Takes in the latest records of tickets and backfills, at most one for each key.
+    pub fn apply(&mut self, changes: impl IntoIterator<Item = Change>, now: Time) {
+        let mut arrivals = Vec::new();
+        for Change { key, record } in changes {
+            let current = self.handles.get(&key).and_then(|handle| self.parts[*handle as usize].as_mut());
+            match (current, record.and_then(|record| Part::of(&key, record))) {
+                (Some(current), Some(latest)) if current.sighting == latest.sighting => *current = latest,
+                (_, latest) => {
+                    self.remove(&key, now);
+                    arrivals.extend(latest);
+                }
+            }
+        }
+        arrivals.sort_by_key(|part| part.sighting.arrival);
+        let handles = self.engine.extend(&arrivals, now, |_, part| part.entry(&self.settings));
+        for (part, handle) in arrivals.into_iter().zip(handles) {
+            let id = part.sighting.key.id.as_str();
+            // A backfill's teams may no longer be the pool's. It then waits for its game to state them anew.
+            let Ok(handle) = handle.inspect_err(|invalid| tracing::warn!(id, %invalid, "cannot be matched")) else {
+                continue;
+            };
+            if self.parts.len() <= handle as usize {
+                self.parts.resize_with(handle as usize + 1, || None);
+            }
+            self.handles.insert(part.sighting.key.clone(), handle);
+            self.parts[handle as usize] = Some(part);
+        }
+    }
+
+    /// Runs a round, and returns the matches to commit. [`Queue::settle`] must follow.
+    pub fn round(&mut self, now: Time) -> Vec<Forming> {
+        let round = self.engine.round(now, ROUND_STEPS);
+        self.counts.rounds += 1;
+        self.counts.rounds_cut_short += u64::from(round.cut_short);
+        self.proposals = round.proposals;
+        self.proposals.iter().map(|proposal| self.forming(proposal)).collect()
+    }
+
+    /// Takes in what the store made of each of the round's matches.
+    pub fn settle(&mut self, results: &[Result<Formed, Refusal>], now: Time) {
+        let mut stale = Vec::new();
+        for (proposal, result) in std::mem::take(&mut self.proposals).iter().zip(results) {
+            self.engine.settle(proposal, *result == Ok(Formed::Committed), now);
+            match result {
+                Ok(Formed::Committed) => self.forget_matched(proposal, now),
+                Ok(Formed::Stale(keys)) => stale.extend(keys),
+                Err(_) => {}
+            }
+        }
+        // If one has only changed, the feed will bring it back.
+        stale.into_iter().for_each(|key| self.remove(key, now));
+    }
+
+    pub fn stats(&self) -> v1::PoolStats {
+        let mut waits: Vec<_> = self.recent_waits.iter().copied().collect();
+        waits.sort_by(f64::total_cmp);
+        v1::PoolStats {
+            waiting_tickets: self.engine.waiting_tickets() as u32,
+            waiting_players: self.engine.waiting_players() as u32,
+            median_wait_seconds: waits.get(waits.len() / 2).copied(),
+            p90_wait_seconds: waits.get(waits.len() * 9 / 10).copied(),
+            hold_end_time: self.engine.hold_end().map(timestamp),
+            ..self.counts
+        }
+    }
+
+    fn forming(&self, proposal: &Proposal) -> Forming {
+        let part = |handle: Handle| self.parts[handle as usize].as_ref();
+        let ticket = |handle| part(handle).and_then(|part| part.entry(&self.settings).ok()).unwrap_or_default().ticket;
+        let tickets: HashMap<_, _> = proposal.parties().map(|handle| (handle, ticket(handle))).collect();
+        let formed = match_to_wire(proposal, &self.settings, |handle| &tickets[&handle]);
+        Forming {
+            formed: v1::Match { id: random_id(), rules_version: self.rules_version.clone(), ..formed },
+            parts: proposal.parties().filter_map(part).map(|part| part.sighting.clone()).collect(),
+            skipped: proposal
+                .skipped
+                .iter()
+                .copied()
+                .filter_map(part)
+                .map(|part| part.sighting.key.id.to_string())
+                .collect(),
+            accept: self.settings.accept,
+        }
+    }
+
+    fn forget_matched(&mut self, proposal: &Proposal, now: Time) {
+        self.counts.matches += 1;
+        self.counts.matched_tickets += proposal.members.len() as u64;
+        for part in proposal.parties().filter_map(|handle| self.parts[handle as usize].take()) {
+            self.handles.remove(&part.sighting.key);
+            if part.sighting.key.kind == Kind::Ticket {
+                self.recent_waits.truncate(RECENT_WAITS - 1);
+                self.recent_waits.push_front(now.since(part.since).as_secs_f64());
+            }
+        }
+    }
+
+    fn remove(&mut self, key: &Key, now: Time) {
+        if let Some(handle) = self.handles.remove(key) {
+            self.parts[handle as usize] = None;
+            self.engine.remove(handle, now);
+        }
+    }
+}
+
+impl Part {
+    /// `None` unless the record is of something that can be matched.
+    fn of(key: &Key, record: Record) -> Option<Self> {
+        let (arrival, revision, since) = if key.kind == Kind::Backfill {
+            BackfillRecord::from_record(&record)
+                .map(|backfill| (backfill.arrival, backfill.revision, backfill.opened_at))?
+        } else {
+            let ticket = TicketRecord::from_record(&record).filter(TicketRecord::is_matchable)?;
+            (ticket.arrival, ticket.revision, ticket.submitted_at)
+        };
+        Some(Self { sighting: Sighting { key: key.clone(), arrival, revision }, since: Time(since), record })
+    }
+
+    fn entry(&self, settings: &PoolSettings) -> Result<Entry, Invalid> {
+        entry_of(&self.sighting.key, &self.record, settings)
+    }
+}
+
+/// A stored ticket or backfill as the engine sees it.
+pub(super) fn entry_of(key: &Key, record: &Record, settings: &PoolSettings) -> Result<Entry, Invalid> {
+    let unreadable = || Invalid::new("", "its record cannot be read");
+    if key.kind == Kind::Backfill {
+        backfill_entry(&BackfillRecord::from_record(record).ok_or_else(unreadable)?, settings)
+    } else {
+        stored_entry(&TicketRecord::from_record(record).ok_or_else(unreadable)?)
+    }
+}

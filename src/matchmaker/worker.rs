@@ -1,0 +1,288 @@
+//! The task that runs one queue: changes in, a round when one is due, matches out.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Context;
+use super::queue::{Queue, StartedRules};
+use crate::lifecycle::forming::{self, Fence};
+use crate::lifecycle::{Pool, PoolRules, QueueId, execute, execute_one, pools};
+use crate::model::{OnRulesError, Time};
+use crate::rules::{self, Guest, Journal, RulesError};
+use crate::state::{Change, Key, Record};
+use crate::wire::internal::ReportRecord;
+
+/// Up to this many changes are taken in on the spot. More are worth a trip to another thread.
+const INLINE_CHANGES: usize = 64;
+/// A queue this long is handed to rayon whole, which is cheaper than handing over each parallel step.
+const LONG_QUEUE: usize = 1_024;
+const REPORT_PERIOD: Duration = Duration::from_millis(250);
+/// After the store refuses a commit.
+const COMMIT_BACKOFF: Duration = Duration::from_millis(100);
+/// After a module fails to start.
+const START_BACKOFF: Duration = Duration::from_secs(2);
+
+/// A running worker. Dropping it stops the worker, which is safe at any point: each commit is atomic.
+pub struct WorkerHandle {
+    inbox: Arc<Inbox>,
+    pub fence: Option<Fence>,
+    task: AbortOnDropHandle<()>,
+}
+
+/// Holds the latest word on each record, so it never outgrows the queue however far the worker falls behind.
+#[derive(Default)]
+struct Inbox {
+    mail: Mutex<Mail>,
+    bell: Notify,
+}
+
+#[derive(Default)]
+struct Mail {
+    records: HashMap<Key, Option<Record>>,
+    pool: Option<Arc<Pool>>,
+}
+
+struct Worker {
+    context: Arc<Context>,
+    id: QueueId,
+    fence: Option<Fence>,
+    inbox: Arc<Inbox>,
+    journal: Journal,
+    /// `None` until the pool's rules have started.
+    queue: Option<Queue>,
+    /// What the queue should run under, and soon will.
+    pool: Option<Arc<Pool>>,
+    starting: Option<AbortOnDropHandle<Result<StartedRules, RulesError>>>,
+    last_round: Duration,
+    /// The latest report, and when it was written.
+    reported: (ReportRecord, Time),
+}
+
+impl WorkerHandle {
+    pub fn spawn(context: &Arc<Context>, id: QueueId, fence: Option<Fence>) -> Self {
+        let inbox = Arc::new(Inbox::default());
+        let worker = Worker {
+            context: Arc::clone(context),
+            journal: Journal::new(&id.pool),
+            id,
+            fence: fence.clone(),
+            inbox: Arc::clone(&inbox),
+            queue: None,
+            pool: None,
+            starting: None,
+            last_round: Duration::ZERO,
+            reported: Default::default(),
+        };
+        Self { inbox, fence, task: AbortOnDropHandle::new(tokio::spawn(worker.run())) }
+    }
+
+    pub fn deliver(&self, change: Change) {
+        self.inbox.mail.lock().records.insert(change.key, change.record);
+        self.inbox.bell.notify_one();
+    }
+
+    pub fn configure(&self, pool: &Arc<Pool>) {
+        self.inbox.mail.lock().pool = Some(Arc::clone(pool));
+        self.inbox.bell.notify_one();
+    }
+
+    /// A worker ends only if it panics.
+    pub fn has_died(&self) -> bool {
+        self.task.is_finished()
+    }
+}
+
+impl Worker {
+    async fn run(mut self) {
+        loop {
+            let pool = self.inbox.mail.lock().pool.take();
+            if pool.is_some() && pool != self.pool {
+                self.pool = pool;
+                self.start_rules(Duration::ZERO);
+            }
+            // Rules that are ready at once, as the baseline's are, apply before any ticket that came after them.
+            let wait_for_rules = self.pool.as_ref().is_some_and(|pool| pool.rules.is_none());
+            let started = match &mut self.starting {
+                Some(starting) if wait_for_rules => Some(starting.await),
+                starting => starting.as_mut().and_then(FutureExt::now_or_never),
+            };
+            if let Some(started) = started {
+                self.adopt(started).await;
+            }
+            self.take_mail().await;
+            self.play().await;
+            let report_due = self.report().await;
+
+            let wake =
+                self.queue.as_ref().and_then(|queue| queue.engine().next_wake()).into_iter().chain(report_due).min();
+            let pause = wake.map(|wake| wake.since(self.context.store.now()));
+            if pause == Some(Duration::ZERO) {
+                tokio::task::yield_now().await;
+                continue;
+            }
+            tokio::select! {
+                () = self.inbox.bell.notified() => {}
+                Some(()) = OptionFuture::from(pause.map(tokio::time::sleep)) => {}
+                Some(started) = OptionFuture::from(self.starting.as_mut()) => self.adopt(started).await,
+            }
+        }
+    }
+
+    /// Starts the pool's rules off the matching path. The queue goes on as it was until they are ready.
+    fn start_rules(&mut self, delay: Duration) {
+        let Some(pool) = self.pool.clone() else { return };
+        let (context, name, journal) = (Arc::clone(&self.context), self.id.pool.clone(), self.journal.clone());
+        self.starting = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            let Some(PoolRules { version, .. }) = &pool.rules else { return Ok(None) };
+            if !delay.is_zero() {
+                tokio::time::sleep(delay).await;
+            }
+            let module = rules::fetch(&context.host, &*context.store, version).await?;
+            let (settings, params, now) =
+                (Arc::clone(&pool.settings), rules::params_json(version.params.as_ref()), context.store.now());
+            let _permit = context.rules_threads.acquire().await;
+            let guest =
+                rules::off_the_runtime(move || Guest::start(module, &name, settings, params, journal, now)).await?;
+            Ok(Some((Box::new(guest) as _, version.version.clone())))
+        })));
+    }
+
+    async fn adopt(&mut self, started: Result<Result<StartedRules, RulesError>, tokio::task::JoinError>) {
+        self.starting = None;
+        let Some(pool) = self.pool.clone() else { return };
+        let rules = match started.unwrap_or_else(|error| Err(RulesError::Host(error.to_string()))) {
+            Ok(rules) => rules,
+            Err(error) => {
+                self.journal.fail(&error.to_string());
+                self.start_rules(START_BACKOFF);
+                if !matches!(error, RulesError::Store(_) | RulesError::Host(_)) {
+                    self.withdraw_rules().await;
+                }
+                if self.queue.is_some() || pool.settings.on_rules_error == OnRulesError::Hold {
+                    return;
+                }
+                None
+            }
+        };
+        let version = rules.as_ref().map(|(_, version)| version.as_str());
+        if version.unwrap_or_default() != self.queue.as_ref().map_or("", Queue::rules_version) {
+            tracing::info!(queue = self.id.to_string(), version = version.unwrap_or("baseline"), "rules in force");
+            if self.starting.is_none() {
+                self.journal.lock().last_error = None;
+            }
+        }
+        let (settings, now) = (Arc::clone(&pool.settings), self.context.store.now());
+        self.queue = Some(match self.queue.take() {
+            Some(queue) => self.context.off_the_runtime(false, move || queue.reconfigured(settings, rules, now)).await,
+            None => Queue::new(settings, rules),
+        });
+    }
+
+    async fn take_mail(&mut self) {
+        let Some(mut queue) = self.queue.take() else {
+            // Nothing is in an engine yet, so there is nothing to remove from one.
+            return self.inbox.mail.lock().records.retain(|_, record| record.is_some());
+        };
+        let records = std::mem::take(&mut self.inbox.mail.lock().records);
+        let (few, now) = (records.len() <= INLINE_CHANGES, self.context.store.now());
+        let apply = move || {
+            queue.apply(records.into_iter().map(|(key, record)| Change { key, record }), now);
+            queue
+        };
+        self.queue = Some(if few { apply() } else { self.context.off_the_runtime(false, apply).await });
+    }
+
+    /// Runs a round if one is due, and commits its matches.
+    async fn play(&mut self) {
+        let context = Arc::clone(&self.context);
+        let Some(mut queue) =
+            self.queue.take_if(|queue| queue.engine().next_wake().is_some_and(|wake| wake <= context.store.now()))
+        else {
+            return;
+        };
+        let has_rules = !queue.rules_version().is_empty();
+        let store = Arc::clone(&context.store);
+        let round = move || {
+            let (started, now) = (Instant::now(), store.now());
+            let on_rayon = !has_rules && queue.engine().waiting_tickets() >= LONG_QUEUE;
+            let formings = if on_rayon { rayon::scope(|_| queue.round(now)) } else { queue.round(now) };
+            (queue, formings, started.elapsed())
+        };
+        let (queue, formings, took) = context.off_the_runtime(has_rules, round).await;
+        let queue = self.queue.insert(queue);
+        self.last_round = took;
+
+        let fence = self.fence.as_ref();
+        let results =
+            execute(&*context.store, context.retain, &formings, |txn, forming| forming::form(txn, forming, fence))
+                .await;
+        queue.settle(&results, context.store.now());
+        let wanted = self.pool.as_ref().and_then(|pool| pool.rules.as_ref());
+        if queue.engine().rules_are_broken()
+            && wanted.is_some_and(|rules| rules.version.version == queue.rules_version())
+        {
+            self.withdraw_rules().await;
+        }
+        if let Some(error) = results.iter().find_map(|result| result.as_ref().err()) {
+            tracing::debug!(queue = self.id.to_string(), %error, "matches were not committed, and will be formed again");
+            tokio::time::sleep(COMMIT_BACKOFF).await;
+        }
+    }
+
+    /// Rolls the pool's rules back, if they are new and there are earlier ones.
+    async fn withdraw_rules(&mut self) {
+        let Some(PoolRules { version, owner, .. }) = self.pool.as_ref().and_then(|pool| pool.rules.as_ref()) else {
+            return;
+        };
+        let (failing, cause) = (version.version.as_str(), self.journal.last_error().unwrap_or_default());
+        let withdrawn =
+            execute_one(&*self.context.store, self.context.retain, |txn| pools::withdraw(txn, owner, failing, &cause));
+        if let Ok(Some(restored)) = withdrawn.await {
+            tracing::error!(
+                pool = self.id.pool.as_str(),
+                failing,
+                restored,
+                cause,
+                "rules kept failing, and were rolled back"
+            );
+        }
+    }
+
+    /// Writes the queue's figures if they have changed, but not too often. Returns when to look again.
+    async fn report(&mut self) -> Option<Time> {
+        let (earlier, written_at) = &self.reported;
+        let (now, next) = (self.context.store.now(), *written_at + REPORT_PERIOD);
+        // Players see the hold, so its news does not wait.
+        let hold = self.queue.as_ref().and_then(|queue| queue.engine().hold_end()).map(crate::wire::timestamp);
+        if now < next && hold == earlier.stats.and_then(|stats| stats.hold_end_time) {
+            return Some(next);
+        }
+        let mut report =
+            ReportRecord { stats: self.queue.as_ref().map(Queue::stats), rules: Some(self.journal.status()) };
+        if let (Some(queue), Some(stats), Some(rules)) = (&self.queue, &mut report.stats, &mut report.rules) {
+            stats.last_round_seconds = self.last_round.as_secs_f64();
+            (rules.running_version, rules.held_tickets) =
+                (queue.rules_version().to_owned(), queue.engine().set_aside_count() as u32);
+        }
+        if report == *earlier {
+            return None;
+        }
+        let written = execute_one(&*self.context.store, self.context.retain, |txn| {
+            Fence::check(self.fence.as_ref(), txn)?;
+            txn.put(&self.id.record_id(), &report);
+            Ok(())
+        });
+        if written.await.is_err() {
+            return Some(now + REPORT_PERIOD);
+        }
+        self.reported = (report, now);
+        None
+    }
+}

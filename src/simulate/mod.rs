@@ -1,0 +1,13 @@
+//! The server's own engine and lifecycle, on a virtual clock.
+
+mod arrivals;
+mod html;
+mod population;
+mod report;
+mod world;
+
+pub use self::arrivals::read_arrivals;
+pub use self::html::page;
+pub use self::population::Population;
+pub use self::report::{Report, Tally};
+pub use self::world::{Happening, Script, SimulationError, simulate};

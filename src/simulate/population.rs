@@ -1,0 +1,80 @@
+//! Made-up players who arrive at random.
+
+use fastrand::Rng;
+use prost_types::Struct;
+
+use super::Script;
+use crate::model::{PoolSettings, Time};
+use crate::wire::internal::event::Action;
+use crate::wire::v1;
+
+const REGIONS: [&str; 3] = ["eu", "us", "asia"];
+
+/// A seeded crowd. Its players get roles and latencies if the pool has a use for them.
+#[derive(Debug, Clone, Copy)]
+pub struct Population {
+    pub seed: u64,
+    pub tickets: usize,
+    /// The mean, of a Poisson process.
+    pub tickets_a_second: f64,
+    pub skill_mean: f64,
+    pub skill_deviation: f64,
+    /// The share of players who are strict.
+    pub strict_share: f64,
+    /// The share of tickets that are parties, of any size that fits a team.
+    pub party_share: f64,
+}
+
+impl Population {
+    pub fn script(&self, pool: &str, settings: &PoolSettings) -> Script {
+        // A stream for each trait, so that changing the share of strict players leaves times and skills as they were.
+        let mut seeds = Rng::with_seed(self.seed);
+        let [mut clock, mut skills, mut tempers, mut habits] = std::array::from_fn(|_| Rng::with_seed(seeds.u64(..)));
+        let largest_party = settings.teams.iter().map(|team| team.seats.max).max().unwrap_or(settings.seats.max / 2);
+        let seats_by_role: Vec<_> =
+            settings.teams.iter().flat_map(|team| &team.roles).flat_map(|(role, seats)| vec![role; *seats]).collect();
+
+        let mut at = 0.0;
+        let ticket = |number| {
+            at -= (1.0 - clock.f64()).ln() / self.tickets_a_second;
+            let size =
+                if largest_party > 1 && habits.f64() < self.party_share { habits.usize(2..=largest_party) } else { 1 };
+            let home = habits.usize(..REGIONS.len());
+            let player = |index| {
+                let skill = self.skill_mean + self.skill_deviation * normal(&mut skills);
+                let choices = if seats_by_role.is_empty() { 0 } else { habits.usize(1..=3) };
+                let mut roles: Vec<_> =
+                    (0..choices).map(|_| seats_by_role[habits.usize(..seats_by_role.len())].to_string()).collect();
+                roles.dedup();
+                let regions = REGIONS.iter().enumerate().filter(|_| settings.max_latency_ms.is_set());
+                let latency = |(index, region): (usize, &&str)| {
+                    (
+                        (*region).to_owned(),
+                        f64::from(if index == home { habits.u8(10..60) } else { habits.u8(80..220) }),
+                    )
+                };
+                v1::Player {
+                    id: if index == 0 { format!("p{number}") } else { format!("p{number}-{index}") },
+                    attributes: Some(Struct { fields: [(settings.skill_attribute.to_string(), skill.into())].into() }),
+                    roles,
+                    latency_ms: regions.map(latency).collect(),
+                    strict: (tempers.f64() < self.strict_share).then_some(true),
+                    ..v1::Player::default()
+                }
+            };
+            let ticket = v1::Ticket {
+                id: format!("t{number}"),
+                pool: pool.to_owned(),
+                players: (0..size).map(player).collect(),
+                ..v1::Ticket::default()
+            };
+            (Time::from_seconds(at), Action::Submit(ticket))
+        };
+        Script { events: (1..=self.tickets).map(ticket).collect(), players_accept: true }
+    }
+}
+
+/// A draw from the standard normal distribution, by the Box-Muller method.
+fn normal(dice: &mut Rng) -> f64 {
+    (-2.0 * (1.0 - dice.f64()).ln()).sqrt() * (std::f64::consts::TAU * dice.f64()).cos()
+}

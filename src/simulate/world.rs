@@ -1,0 +1,328 @@
+//! One run: jumps the clock from each event, deadline or round to the next.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use futures_util::FutureExt;
+
+use crate::config::{Config, FileError, read_bytes};
+use crate::lifecycle::pools::{self, FileRules};
+use crate::lifecycle::tickets::{self, Submission};
+use crate::lifecycle::{
+    self, Directory, Halt, QueueId, Refusal, Stored, Transaction, backfills, execute, forming, matches,
+};
+use crate::matchmaker::{Queue, Routes, StartedRules};
+use crate::model::{PoolSettings, Ticket, Time, limits};
+use crate::rules::{self, Guest, Host, Journal, RulesError};
+use crate::state::{Change, Feed, Key, Kind, LocalStore, Record, Store};
+use crate::wire::internal::event::Action;
+use crate::wire::internal::{MatchRecord, TicketRecord};
+use crate::wire::v1::{self, TicketState};
+use crate::wire::{fill_in, ticket_from_wire};
+
+/// A run ends this long after its last event, even if something could still happen.
+const HORIZON: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// What the callers of a simulated server do.
+#[derive(Debug, Default)]
+pub struct Script {
+    /// By time.
+    pub events: Vec<(Time, Action)>,
+    /// Every player accepts every ready check at once. Otherwise only the events answer them.
+    pub players_accept: bool,
+}
+
+/// What a run tells its observer.
+pub enum Happening<'a> {
+    /// One more of the script's events has been played.
+    Progress,
+    /// A ticket was queued, and its player would have been shown this estimate.
+    Arrived {
+        ticket: &'a Ticket,
+        settings: &'a PoolSettings,
+        strict: bool,
+        estimate: Option<f64>,
+    },
+    /// A match is final. Its tickets end next.
+    Matched(&'a v1::Match),
+    Ended {
+        id: &'a str,
+        record: &'a TicketRecord,
+    },
+    /// An event about this ticket, player or backfill was refused.
+    Refused {
+        id: &'a str,
+        reason: &'a Refusal,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SimulationError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("the rules of the pool {pool:?}: {error}")]
+    Rules { pool: String, error: RulesError },
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Output(#[from] std::io::Error),
+}
+
+type Observer<'a> = &'a mut dyn FnMut(Time, Happening) -> std::io::Result<()>;
+
+struct World<'a> {
+    config: &'a Config,
+    host: &'a Host,
+    players_accept: bool,
+    observer: Observer<'a>,
+    store: LocalStore,
+    feed: Box<dyn Feed>,
+    directory: Directory,
+    routes: Routes,
+    queues: BTreeMap<QueueId, (Queue, Option<Time>)>,
+    /// Each queue's next round, as it stands beside the queue.
+    wakes: BTreeSet<(Time, QueueId)>,
+    arrivals: u64,
+    matches: u64,
+}
+
+/// Plays a script against a config, acknowledging each match, until nothing more can happen.
+pub fn simulate(config: &Config, host: &Host, script: &Script, observer: Observer) -> Result<(), SimulationError> {
+    let store = LocalStore::in_memory();
+    store.set_time(script.events.first().map(|(at, _)| *at).unwrap_or_default());
+    let feed = at_once(store.subscribe()).map_err(Refusal::from)?;
+    let mut world = World {
+        config,
+        host,
+        players_accept: script.players_accept,
+        observer,
+        store,
+        feed,
+        directory: Directory::default(),
+        routes: Routes::default(),
+        queues: BTreeMap::new(),
+        wakes: BTreeSet::new(),
+        arrivals: 0,
+        matches: 0,
+    };
+    for (name, pool) in config.entries() {
+        world.run(|txn| pools::publish(txn, name, Some(&pool.settings), &FileRules::None))?;
+        world.catch_up()?;
+    }
+
+    let horizon = script.events.last().map(|(at, _)| *at + HORIZON).unwrap_or_default();
+    let mut events = script.events.iter().peekable();
+    loop {
+        let due = at_once(world.store.soonest(1)).map_err(Refusal::from)?.pop();
+        let wake = world.wakes.first().cloned();
+        let times =
+            [events.peek().map(|(at, _)| *at), due.as_ref().map(|(at, _)| *at), wake.as_ref().map(|(at, _)| *at)];
+        let Some(next) = times.into_iter().flatten().min().filter(|next| *next <= horizon) else { return Ok(()) };
+        let now = next.max(world.store.now());
+        world.store.set_time(now);
+        // At one instant, callers go first, then deadlines, then rounds.
+        if let Some((_, action)) = events.next_if(|(at, _)| *at <= now) {
+            world.act(action)?;
+        } else if let Some((_, key)) = due.filter(|(at, _)| *at <= now) {
+            world.run(|txn| lifecycle::sweep(txn, &key))?;
+        } else if let Some((_, queue)) = wake {
+            world.play(&queue);
+        }
+        world.catch_up()?;
+    }
+}
+
+/// The result of a call to a store in memory, which never waits.
+fn at_once<T>(call: impl Future<Output = T>) -> T {
+    call.now_or_never().expect("a store in memory, with one user, neither waits nor conflicts")
+}
+
+impl World<'_> {
+    fn run<T>(&self, transition: impl Fn(&mut Transaction) -> Result<T, Halt>) -> Result<T, Refusal> {
+        at_once(lifecycle::execute_one(&self.store, self.config.node.retain, transition))
+    }
+
+    fn tell(&mut self, happening: Happening) -> std::io::Result<()> {
+        (self.observer)(self.store.now(), happening)
+    }
+
+    fn act(&mut self, action: &Action) -> Result<(), SimulationError> {
+        self.arrivals += 1;
+        let (mut action, arrival) = (action.clone(), self.arrivals);
+        let (id, result) = match &mut action {
+            Action::Submit(ticket) => {
+                fill_in(&mut ticket.id, &mut ticket.pool, || format!("event-{arrival}"));
+                (&ticket.id, self.submit(ticket)?)
+            }
+            Action::Update(ticket) => {
+                if ticket.pool.is_empty() {
+                    ticket.pool = self
+                        .run(|txn| txn.get::<TicketRecord>(&ticket.id))
+                        .map(|record| record.pool)
+                        .unwrap_or_default();
+                }
+                (
+                    &ticket.id,
+                    self.admit(ticket)
+                        .and_then(|(_, submission)| self.run(|txn| tickets::update(txn, &submission).map(drop))),
+                )
+            }
+            Action::Cancel(id) => (&*id, self.run(|txn| tickets::cancel(txn, id).map(drop))),
+            Action::Accept(player) => (&*player, self.respond(player, true)),
+            Action::Decline(player) => (&*player, self.respond(player, false)),
+            Action::Preference(v1::Preference { player_id, strict }) => {
+                (&*player_id, self.run(|txn| tickets::set_preference(txn, player_id, *strict)))
+            }
+            Action::Backfill(backfill) => {
+                fill_in(&mut backfill.id, &mut backfill.pool, || format!("event-{arrival}"));
+                let pool = self.directory.pool(&backfill.pool);
+                (
+                    &backfill.id,
+                    pool.and_then(|pool| {
+                        self.run(|txn| backfills::open(txn, backfill, &pool.settings, arrival).map(drop))
+                    }),
+                )
+            }
+            Action::CloseBackfill(id) => (&*id, self.run(|txn| backfills::close(txn, id))),
+        };
+        if let Err(reason) = &result {
+            self.tell(Happening::Refused { id, reason })?;
+        }
+        Ok(self.tell(Happening::Progress)?)
+    }
+
+    fn admit(&self, wire: &v1::Ticket) -> Result<(Ticket, Submission), Refusal> {
+        let ticket = ticket_from_wire(wire)?;
+        let submission = Submission::new(&ticket, wire, &self.directory.pool(&ticket.pool)?.settings)?;
+        // Simulated players keep watching their tickets.
+        Ok((ticket, submission.without_keep_alive()))
+    }
+
+    fn submit(&mut self, wire: &v1::Ticket) -> std::io::Result<Result<(), Refusal>> {
+        let submitted = self.admit(wire).and_then(|(ticket, submission)| {
+            let record = self.run(|txn| {
+                tickets::submit(txn, &submission, self.arrivals)?
+                    .is_new
+                    .then(|| txn.get::<TicketRecord>(&wire.id))
+                    .transpose()
+            })?;
+            Ok((record, Arc::clone(&self.directory.pool(&ticket.pool)?.settings), ticket))
+        });
+        let (record, settings, ticket) = match submitted {
+            Ok((Some(record), settings, ticket)) => (record, settings, ticket),
+            other => return Ok(other.map(drop)),
+        };
+        let queue = self.queues.get(&QueueId::of(&ticket, &settings));
+        let estimate = queue.and_then(|(queue, _)| tickets::estimate_wait(&queue.stats(), Duration::ZERO));
+        let strict =
+            !record.strict_player_ids.is_empty() || ticket.players.iter().any(|player| player.strict == Some(true));
+        self.tell(Happening::Arrived { ticket: &ticket, settings: &settings, strict, estimate }).map(Ok)
+    }
+
+    fn respond(&self, player: &str, accept: bool) -> Result<(), Refusal> {
+        self.run(|txn| {
+            let proposed = tickets::of_player(txn, player)?
+                .into_iter()
+                .find(|(record, _)| record.state() == TicketState::Proposed);
+            let (record, _) =
+                proposed.ok_or_else(|| Refusal::WrongState(format!("the player {player:?} is in no ready check")))?;
+            matches::respond(txn, &record.match_id, player, accept).map(drop)
+        })
+    }
+
+    fn play(&mut self, id: &QueueId) {
+        let now = self.store.now();
+        if let Some((queue, _)) = self.queues.get_mut(id) {
+            let formings = queue.round(now);
+            let results = at_once(execute(&self.store, self.config.node.retain, &formings, |txn, forming| {
+                forming::form(txn, forming, None)
+            }));
+            queue.settle(&results, now);
+        }
+        self.reschedule(id);
+    }
+
+    fn reschedule(&mut self, id: &QueueId) {
+        let Some((queue, wake)) = self.queues.get_mut(id) else { return };
+        if let Some(old) = std::mem::replace(wake, queue.engine().next_wake()) {
+            self.wakes.remove(&(old, id.clone()));
+        }
+        self.wakes.extend(wake.map(|wake| (wake, id.clone())));
+    }
+
+    /// Plays the director and the allocator for what has changed, and then brings the queues up to date.
+    fn catch_up(&mut self) -> Result<(), SimulationError> {
+        let mut mail: BTreeMap<QueueId, HashMap<Key, Option<Record>>> = BTreeMap::new();
+        while let Some(changes) = self.feed.next().now_or_never() {
+            let mut finals = Vec::new();
+            for change @ Change { key, record } in changes.map_err(Refusal::from)?.iter() {
+                self.routes.apply(change, &self.directory, |queue, change| {
+                    drop(mail.entry(queue.clone()).or_default().insert(change.key, change.record))
+                });
+                match (key.kind, record) {
+                    (Kind::Pool, _) => self.directory.apply(&key.id, record.as_ref()),
+                    (Kind::Match, Some(record)) => {
+                        finals.extend(MatchRecord::from_record(record).and_then(|record| self.take_match(record)))
+                    }
+                    (Kind::Ticket, Some(record)) if record.listing.is_none() && record.due.is_some() => {
+                        TicketRecord::from_record(record)
+                            .map(|record| self.tell(Happening::Ended { id: &key.id, record: &record }))
+                            .transpose()?;
+                    }
+                    _ => {}
+                }
+            }
+            let acks: Vec<_> =
+                finals.iter().map(|formed| v1::Ack { id: formed.id.clone(), assignment: None }).collect();
+            for formed in finals {
+                self.matches += 1;
+                // Numbered, so that two runs give the same output.
+                self.tell(Happening::Matched(&v1::Match { id: format!("m{}", self.matches), ..formed }))?;
+            }
+            at_once(execute(&self.store, self.config.node.retain, &acks, matches::acknowledge));
+        }
+        for (id, records) in mail {
+            if !self.queues.contains_key(&id) {
+                let settings = Arc::clone(&self.directory.pool(&id.pool)?.settings);
+                let rules = self.start_rules(&id.pool, &settings)?;
+                self.queues.insert(id.clone(), (Queue::new(settings, rules), None));
+            }
+            let changes = records.into_iter().map(|(key, record)| Change { key, record });
+            self.queues.entry(id.clone()).and_modify(|(queue, _)| queue.apply(changes, self.store.now()));
+            self.reschedule(&id);
+        }
+        Ok(())
+    }
+
+    /// Returns a match that is final.
+    fn take_match(&self, record: MatchRecord) -> Option<v1::Match> {
+        let (state, formed) = (record.state(), record.r#match?);
+        if state == TicketState::Proposed && self.players_accept && record.accepted_player_ids.is_empty() {
+            let accept = |txn: &mut Transaction, player: &String| matches::respond(txn, &formed.id, player, true);
+            at_once(execute(&self.store, self.config.node.retain, &record.pending_player_ids, accept));
+        }
+        (state == TicketState::Matched).then_some(formed)
+    }
+
+    fn start_rules(&self, name: &str, settings: &Arc<PoolSettings>) -> Result<StartedRules, SimulationError> {
+        let Some((path, pool)) = self.config.pool(name).and_then(|pool| Some((pool.rules_path.as_ref()?, pool))) else {
+            return Ok(None);
+        };
+        let params = pool.settings.rules_params.as_ref();
+        let started = self.host.compile(&read_bytes(path, limits::MODULE_BYTES)?).and_then(|module| {
+            let version = rules::version(&module, params).version;
+            let guest = Guest::start(
+                module,
+                name,
+                Arc::clone(settings),
+                rules::params_json(params),
+                Journal::new(name),
+                self.store.now(),
+            )?;
+            Ok(Some((Box::new(guest) as _, version)))
+        });
+        started.map_err(|error| SimulationError::Rules { pool: name.to_owned(), error })
+    }
+}
