@@ -1,0 +1,15 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+const dashboard = "src/api/dashboard/**";
+// These run inside a rules module, which has the language and a console, and nothing of Node's.
+const guests = ["wasm-sdk/**/*.js", "examples/rules/**/*.js"];
+
+export default [
+  { ignores: ["**/target/", "**/.venv/", "examples/rules/*/sdk/"] },
+  js.configs.recommended,
+  { rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" } },
+  { ignores: [dashboard, ...guests], languageOptions: { globals: globals.nodeBuiltin } },
+  { files: [`${dashboard}/*.js`], languageOptions: { globals: globals.browser } },
+  { files: guests, languageOptions: { globals: { console: "readonly" } } },
+];
