@@ -1,0 +1,99 @@
+// The calls of matchwright.v1.Matchmaking that a frontend needs, as promises.
+
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+
+import { credentials, makeClientConstructor } from "@grpc/grpc-js";
+import { loadSync } from "@grpc/proto-loader";
+
+/**
+ * @typedef {{ kind: "stringValue", stringValue: string } | { kind: "numberValue", numberValue: number }
+ *   | { kind: "boolValue", boolValue: boolean } | { kind: "nullValue" }
+ *   | { kind: "listValue", listValue: { values: Value[] } }
+ *   | { kind: "structValue", structValue: { fields: Record<string, Value> } }} Value
+ * @typedef {{ id: string }} Player
+ * @typedef {{ teams: { players: Player[] }[], strictUnmet: string[], assignment: Value | null }} Match
+ * @typedef {{ id: string, state: string, match: Match | null, endReason: string, skips: number,
+ *   queuePosition: number, ticket: { players: Player[] } | null }} TicketStatus
+ */
+
+const PROTO_FOLDER = fileURLToPath(new URL("../../../proto", import.meta.url));
+
+export class Matchmaking {
+  #stub;
+
+  /** @param {string} address */
+  constructor(address) {
+    const options = { includeDirs: [PROTO_FOLDER], enums: String, defaults: true, oneofs: true };
+    const name = "matchwright.v1.Matchmaking";
+    const service = loadSync("matchwright/v1/matchmaking.proto", options)[name];
+    const Stub = makeClientConstructor(/** @type {import("@grpc/grpc-js").ServiceDefinition} */ (service), name);
+    this.#stub = new Stub(address, credentials.createInsecure());
+  }
+
+  /** @type {(pool: string, playerId: string, skill: number | undefined) => Promise<TicketStatus>} */
+  submit(pool, playerId, skill) {
+    const fields = skill === undefined ? {} : { skill: { numberValue: skill } };
+    // The player's `strict` is left unset, so that their stored preference applies.
+    return this.#call("SubmitTicket", { pool, players: [{ id: playerId, attributes: { fields } }] });
+  }
+
+  /** @type {(id: string) => Promise<TicketStatus>} */
+  cancel(id) {
+    return this.#call("CancelTicket", { id });
+  }
+
+  /** @type {(id: string) => AsyncIterable<TicketStatus>} */
+  watch(id) {
+    return this.#stub.WatchTicket({ id });
+  }
+
+  /** @type {(whose: { pool: string, playerId?: string }) => Promise<TicketStatus[]>} */
+  async list(whose) {
+    const tickets = [];
+    let pageToken = "";
+    do {
+      /** @type {{ tickets: TicketStatus[], nextPageToken: string }} */
+      const page = await this.#call("ListTickets", { ...whose, pageToken });
+      tickets.push(...page.tickets);
+      pageToken = page.nextPageToken;
+    } while (pageToken);
+    return tickets;
+  }
+
+  /** @type {(playerId: string) => Promise<{ strict: boolean }>} */
+  getPreference(playerId) {
+    return this.#call("GetPreference", { playerId });
+  }
+
+  /** @type {(playerId: string, strict: boolean) => Promise<{ strict: boolean }>} */
+  setPreference(playerId, strict) {
+    return this.#call("SetPreference", { playerId, strict });
+  }
+
+  /** @type {<Reply>(method: string, request: object) => Promise<Reply>} */
+  #call(method, request) {
+    return promisify(this.#stub[method]).call(this.#stub, request);
+  }
+}
+
+/**
+ * A google.protobuf.Value as plain JSON.
+ * @type {(value: Value | null) => unknown}
+ */
+export const plain = (value) => {
+  switch (value?.kind) {
+    case "stringValue":
+      return value.stringValue;
+    case "numberValue":
+      return value.numberValue;
+    case "boolValue":
+      return value.boolValue;
+    case "listValue":
+      return value.listValue.values.map(plain);
+    case "structValue":
+      return Object.fromEntries(Object.entries(value.structValue.fields).map(([name, item]) => [name, plain(item)]));
+    default:
+      return null;
+  }
+};
