@@ -1,0 +1,14 @@
+// Run with: make test (once `matchwright rules build` has copied the SDK here)
+
+#include <assert.h>
+
+#include "matchwright.h"
+
+#define PLAYER(platform, crossplay) MW_TICKET("player", MW_TEXT("platform", platform), MW_TEXT("crossplay", crossplay))
+
+int main(void) {
+    assert(mw_allows(PLAYER("pc", "on"), PLAYER("xbox", "on")));
+    assert(mw_allows(PLAYER("pc", "off"), PLAYER("pc", "on")));
+    assert(!mw_allows(PLAYER("pc", "off"), PLAYER("xbox", "on")));
+    assert(!mw_allows(PLAYER("pc", "on"), PLAYER("xbox", "off")));
+}

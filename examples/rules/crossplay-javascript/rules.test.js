@@ -1,0 +1,17 @@
+// Run with: npm test (once `matchwright rules build` has copied the SDK here)
+
+import assert from "node:assert";
+import test from "node:test";
+
+import { Ticket } from "#matchwright";
+import rules from "./rules.js";
+
+/** @type {(platform: string, crossplay: string) => Ticket} */
+const player = (platform, crossplay) => new Ticket("player", { platform, crossplay });
+
+test("either player can opt out", () => {
+  assert(rules.allows(player("pc", "on"), player("xbox", "on")));
+  assert(rules.allows(player("pc", "off"), player("pc", "on")));
+  assert(!rules.allows(player("pc", "off"), player("xbox", "on")));
+  assert(!rules.allows(player("pc", "on"), player("xbox", "off")));
+});

@@ -1,0 +1,33 @@
+// Conversions between the generated types and the SDK's. Only glue.c uses them.
+
+#ifndef MATCHWRIGHT_CONVERT_H
+#define MATCHWRIGHT_CONVERT_H
+
+#include "arena.h"
+#include "generated/rules.h"
+
+// The ticket comes first, so that a pointer to it is one to the whole.
+typedef struct {
+    mw_ticket ticket;
+    uint32_t handle;
+    // Holds this record, and all that it points to.
+    mw_arena arena;
+} mw_loaded;
+
+mw_loaded *mw_ticket_from_host(const wit_ticket_t *raw);
+
+// What these return lasts until the call ends.
+const char *mw_text_from_host(rules_string_t raw);
+mw_pool mw_pool_from_host(const wit_pool_t *raw);
+mw_lineup mw_lineup_from_host(const wit_lineup_t *raw, mw_loaded *const *by_handle);
+
+// The bindings free what these return, with free, unless it is empty.
+void *mw_list_to_host(size_t count, size_t size);
+rules_string_t mw_text_to_host(const char *text);
+wit_lineup_t mw_lineup_to_host(const mw_lineup *lineup);
+
+static inline uint32_t mw_handle(const mw_ticket *ticket) {
+    return ((const mw_loaded *)ticket)->handle;
+}
+
+#endif

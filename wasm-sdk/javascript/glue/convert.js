@@ -1,0 +1,168 @@
+// Conversions between the generated types and the SDK's.
+
+import { Player, Ticket } from "../matchwright.js";
+
+/** @import * as api from "../matchwright.js" */
+/** @import * as wit from "./wit.js" */
+
+/** @type {readonly never[]} The engine's heap is small, so all tickets share their empty lists and maps. */
+const NO_ITEMS = Object.freeze([]);
+const NO_NAMES = Object.freeze(Object.create(null));
+const HANDLE = Symbol("handle");
+
+/** @param {wit.Pool} raw */
+export function pool({ name, seats, teams }) {
+  return {
+    name,
+    seats,
+    teams: teams.map((team) => ({ ...team, roles: Object.fromEntries(team.roles.map((one) => [one.role, one.count])) })),
+  };
+}
+
+/** @param {wit.Ticket} raw */
+export function ticket(raw) {
+  /** @type {Ticket & { [HANDLE]?: number }} */
+  const made = new Ticket(raw.id, attributes(raw.attributes), {
+    pool: raw.pool,
+    players: raw.players.map(player),
+    requirements: raw.requirements.length ? nest(raw.requirements) : NO_ITEMS,
+    affinities: raw.affinities.length ? raw.affinities : NO_ITEMS,
+    priority: raw.priority,
+    agePriority: raw.agePriority,
+    maxAgeSeconds: raw.maxAgeSeconds,
+    submittedSeconds: raw.submittedSeconds,
+    skips: raw.skips,
+    backfill: raw.backfill && { ...raw.backfill, teams: [...raw.backfill.teams] },
+  });
+  made[HANDLE] = raw.handle;
+  return made;
+}
+
+/** @param {Ticket & { [HANDLE]?: number }} ticket */
+export function handle(ticket) {
+  const found = ticket?.[HANDLE];
+  if (found === undefined) throw new TypeError("expected one of the tickets that the hook was given");
+  return found;
+}
+
+/** @param {number} number The bindings would wrap or truncate it in silence. */
+export function whole(number) {
+  if (number !== number >>> 0) throw new TypeError(`expected a whole number from 0, and got ${number}`);
+  return number;
+}
+
+/**
+ * @param {wit.Lineup} raw
+ * @param {Ticket[]} loaded
+ * @returns {api.Lineup}
+ */
+export function lineup(raw, loaded) {
+  const teams = raw.teams.map(({ name, seats }) => ({
+    name,
+    seats: seats.map(({ ticket, player, role }) => ({
+      ticket: loaded[ticket],
+      player: loaded[ticket].players[player],
+      role,
+    })),
+  }));
+  return { teams, attributes: { ...attributes(raw.attributes) } };
+}
+
+/**
+ * @param {api.Lineup} lineup
+ * @returns {wit.Lineup}
+ */
+export function lineupToHost({ teams, attributes = {} }) {
+  return {
+    teams: teams.map(({ name = "", seats }) => ({ name, seats: seats.map(seatToHost) })),
+    attributes: Object.entries(attributes).map(([name, value]) => ({
+      name,
+      value: typeof value === "object" ? { tag: "many", val: value.map(scalarToHost) } : scalarToHost(value),
+    })),
+  };
+}
+
+/** @param {api.Seat} seat */
+function seatToHost({ ticket, player, role = "" }) {
+  const seat = { ticket: handle(ticket), player: ticket.players.indexOf(player), role };
+  if (seat.player < 0) throw new TypeError(`a seat's player must be one of those of its ticket, ${ticket.id}`);
+  return seat;
+}
+
+/**
+ * @param {api.Scalar} val
+ * @returns {wit.Scalar}
+ */
+function scalarToHost(val) {
+  if (typeof val === "number") return { tag: "number", val };
+  if (typeof val === "string") return { tag: "text", val };
+  throw new TypeError(`an attribute holds numbers and texts, and got ${val}`);
+}
+
+/** @param {wit.Player} raw */
+function player(raw) {
+  const latencyMs = raw.latencies.length ? Object.create(null) : NO_NAMES;
+  for (let i = 0; i < raw.latencies.length; i++) latencyMs[raw.latencies[i].region] = raw.latencies[i].ms;
+  return new Player(raw.id, attributes(raw.attributes), {
+    skill: raw.skill,
+    roles: raw.roles.length ? raw.roles : NO_ITEMS,
+    latencyMs,
+    avoid: raw.avoid.length ? raw.avoid : NO_ITEMS,
+    strict: raw.strict,
+  });
+}
+
+/**
+ * @param {wit.Attribute[]} raw
+ * @returns {api.Attributes} With no prototype, since a client may name an attribute `__proto__`.
+ */
+function attributes(raw) {
+  const made = raw.length ? Object.create(null) : NO_NAMES;
+  // The engine only interprets, and there an iterator costs several times what an index does.
+  for (let i = 0; i < raw.length; i++) {
+    const { name, value } = raw[i];
+    made[name] = value.tag === "many" ? scalars(value.val) : value.val;
+  }
+  return made;
+}
+
+/** @param {wit.Scalar[]} raw */
+function scalars(raw) {
+  return raw.map((scalar) => scalar.val);
+}
+
+/** @param {wit.Requirement[]} flat Parents come first. */
+function nest(flat) {
+  /** @type {api.Requirement[]} */
+  const top = [];
+  /** @type {api.Requirement[][]} */
+  const children = [];
+  for (let i = 0; i < flat.length; i++) {
+    const { parent, form } = flat[i];
+    if (form.tag === "any") children[i] = [];
+    (parent === undefined ? top : children[parent]).push(requirement(flat[i], children[i]));
+  }
+  return top;
+}
+
+/**
+ * @param {wit.Requirement} raw
+ * @param {api.Requirement[]} any
+ * @returns {api.Requirement}
+ */
+function requirement({ attribute, form, waitSeconds: { min: fromSeconds, max: untilSeconds } }, any) {
+  switch (form.tag) {
+    case "one-of":
+      return { attribute, fromSeconds, untilSeconds, form: "oneOf", values: scalars(form.val) };
+    case "none-of":
+      return { attribute, fromSeconds, untilSeconds, form: "noneOf", values: scalars(form.val) };
+    case "range":
+      return { attribute, fromSeconds, untilSeconds, form: "range", min: form.val.min, max: form.val.max };
+    case "within":
+      return { attribute, fromSeconds, untilSeconds, form: "within", within: form.val };
+    case "common":
+      return { attribute, fromSeconds, untilSeconds, form: "shared" };
+    case "any":
+      return { attribute, fromSeconds, untilSeconds, form: "any", any };
+  }
+}

@@ -1,0 +1,11 @@
+"""Run with: pytest"""
+
+from matchwright_rules import Ticket
+
+from rules import MyRules
+
+
+def test_languages_do_not_mix():
+    anna, ben = Ticket("anna", {"language": "de"}), Ticket("ben", {"language": "en"})
+    assert MyRules().allows(anna, Ticket("clara", {"language": "de"}))
+    assert not MyRules().allows(anna, ben)
