@@ -1,6 +1,7 @@
 """Teams, parties, look-ahead and strictness, judged from the simulator's events. `pytest -s` prints the figures."""
 
 import itertools
+import math
 import random
 import statistics
 from collections import Counter
@@ -65,6 +66,23 @@ def test_strictness_lapses_only_after_the_patience_and_the_match_says_for_whom(t
     unmet = [one.past_their_limit(match) for match in one.matches]
     assert [sorted(match.get("strictUnmet", [])) for match in one.matches] == unmet
     assert min(one.wait[id] for ids in unmet for id in ids) >= 600 - 1e-6
+
+
+@pytest.mark.parametrize("strict_share", [0.1, 0.5])
+def test_without_a_hold_strict_players_never_wait_while_a_valid_match_exists(tmp_path, strict_share):
+    events = crowd(1500, seed=10, strict_share=strict_share)
+    one = Run(events, replay(tmp_path, LOOK_AHEAD | {"lookAheadWaitSeconds": 0}, events))
+    matched_at = {id: at for at, ids in timeline(one.output) for id in ids}
+
+    def could_play(ids):
+        spans = [(one.skill[id], 3 if id in one.strict else math.inf) for id in ids]
+        return any(sum(0 <= skill - lowest <= limit for skill, limit in spans) >= 8 for lowest, _ in spans)
+
+    queue, missed = [], []
+    for newcomer, at in one.arrived.items():
+        queue = [id for id in [*queue, newcomer] if matched_at.get(id, math.inf) > at + 1e-4]
+        missed += [at] * could_play(queue)
+    assert missed == []
 
 
 def test_each_match_is_the_one_that_the_documented_steps_choose(tmp_path):

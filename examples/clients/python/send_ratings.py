@@ -49,12 +49,14 @@ def read_ratings(path: Path) -> dict[str, Rating]:
     return {f"{run}-{n}": Rating(row.get("pool") or "default", float(row["skill"])) for n, row in enumerate(rows, 1)}
 
 
-async def play(stub: MatchmakingStub, ledger: Ledger, ticket_id: str) -> None:
-    """The frontend's part for one player: submit a ticket, and watch it until it ends."""
-    rating = ledger.ratings[ticket_id]
+async def join(stub: MatchmakingStub, ticket_id: str, rating: Rating) -> None:
     ticket = Ticket(id=ticket_id, pool=rating.pool, affinities=[Affinity(attribute="skill", margin=SKILL_MARGIN)])
     ticket.attributes["skill"] = rating.skill
     await stub.SubmitTicket(ticket)
+
+
+async def watch(stub: MatchmakingStub, ledger: Ledger, ticket_id: str) -> None:
+    """The stream starts with the ticket's present status, so a match made before the watch began is not missed."""
     statuses: list[TicketStatus] = [status async for status in stub.WatchTicket(TicketId(id=ticket_id))]
     ledger.endings[ticket_id] = statuses[-1]
 
@@ -82,7 +84,8 @@ async def send(ledger: Ledger, server: str, match_size: int, patience: float) ->
     async with grpc.aio.insecure_channel(server) as channel, asyncio.TaskGroup() as tasks:
         stub = MatchmakingStub(channel)  # type: ignore[no-untyped-call]
         allocator = tasks.create_task(allocate(stub, ledger))
-        players = [tasks.create_task(play(stub, ledger, ticket_id)) for ticket_id in ledger.ratings]
+        await asyncio.gather(*(join(stub, ticket_id, rating) for ticket_id, rating in ledger.ratings.items()))
+        watchers = [tasks.create_task(watch(stub, ledger, ticket_id)) for ticket_id in ledger.ratings]
 
         def could_match() -> bool:
             return max(Counter(rating.pool for rating in ledger.waiting().values()).values(), default=0) >= match_size
@@ -92,7 +95,7 @@ async def send(ledger: Ledger, server: str, match_size: int, patience: float) ->
         while could_match() and clock() < deadline:
             await asyncio.sleep(POLL_SECONDS)
         await asyncio.gather(*(leave(stub, ticket_id) for ticket_id in ledger.waiting()))
-        await asyncio.gather(*players)
+        await asyncio.gather(*watchers)
         allocator.cancel()
 
 
