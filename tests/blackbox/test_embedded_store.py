@@ -4,9 +4,11 @@ import base64
 import json
 import random
 import shutil
+import subprocess
+import time
 
 import pytest
-from harness import wait_until
+from harness import BINARY, wait_until
 from store_support import (
     ASSIGNED,
     CANCELLED,
@@ -199,6 +201,21 @@ def test_ended_tickets_and_their_matches_are_removed_after_retain_seconds(durabl
     crash(server)
     assert gone() == {"NOT_FOUND"}
     assert waiting_ids(server, "crowd") == ["waiting"]
+
+
+def test_a_crash_during_the_first_start_leaves_a_folder_that_can_be_used(tmp_path_factory):
+    chance = random.Random(2)
+    for _ in range(15):
+        server = DiskServer(tmp_path_factory.mktemp("first"), {})
+        command = [BINARY, "serve", "--config", server.config_path]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            # The files are made within a few milliseconds, which `wait_until` would sleep through.
+            while process.poll() is None and not any(server.folder.glob("data/state*")):
+                pass
+            time.sleep(chance.uniform(0, 0.002))
+            process.kill()
+        with server:
+            assert submit(server, "a")[0]["state"] == WAITING
 
 
 def rewrite(name, change):

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import threading
 import time
 
 import pytest
@@ -11,6 +12,7 @@ from store_support import (
     ASSIGNED,
     Cluster,
     Replicated,
+    Sentinel,
     await_health,
     code_of,
     dead_address,
@@ -178,6 +180,14 @@ def test_a_node_leaves_a_deposed_primary_that_still_takes_writes(serve, stack, t
     assert servers.primary.cli("hexists", "{matchwright}:records", "ta") == "1"
 
 
+@pytest.mark.parametrize("own", [[], ["requirepass shared"]], ids=["no password", "the same password"])
+def test_sentinels_have_the_servers_password_or_none(serve, stack, tmp_path, own):
+    primary = start_redis(stack, tmp_path / "redis", "--requirepass", "shared")
+    lines = [f"sentinel monitor games 127.0.0.1 {primary.port} 1", "sentinel auth-pass games shared", *own]
+    sentinel = stack.enter_context(Sentinel(tmp_path, lines))
+    play(serve({"redis": f"redis+sentinel://:shared@127.0.0.1:{sentinel.port}/games"}))
+
+
 def test_a_service_that_the_sentinel_does_not_know_is_named(refusal, stack, tmp_path):
     assert "misspelt" in refusal({"redis": Replicated(stack, tmp_path).url.replace(Replicated.SERVICE, "misspelt")})
 
@@ -262,3 +272,18 @@ def test_a_full_redis_turns_new_tickets_away_and_still_lets_old_ones_leave(serve
     await_health(node, "SERVING")
     assert waiting_ids(node, "crowd") == ["staying"]
     play(node)
+
+
+def test_a_node_starts_while_redis_is_full_and_goes_on_removing_what_has_ended(serve, redis):
+    node = serve({"redis": redis.url, "retainSeconds": 1})
+    submit(node, "ended")
+    node.call("CancelTicket", {"id": "ended"})
+    node.kill()
+    redis.cli("config", "set", "maxmemory", int(info(redis, "used_memory")) // 2)
+    # A start that hangs would otherwise hang the test.
+    watchdog = threading.Timer(30, lambda: node.process.kill())
+    watchdog.start()
+    node.start()
+    watchdog.cancel()
+    await_health(node, "NOT_SERVING")
+    wait_until(lambda: code_of(node, "GetTicket", {"id": "ended"}) == "NOT_FOUND", "the ticket to be removed")

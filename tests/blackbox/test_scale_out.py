@@ -129,8 +129,9 @@ def test_queues_spread_over_matchmakers_as_they_come_and_go(director, matchmaker
         play_everywhere(node, f"down{len(shares)}")
 
 
-def test_a_dead_matchmaker_s_pools_resume_within_three_seconds(director, matchmaker):
-    node, doomed, _ = director(LISTED), matchmaker(), matchmaker()
+@pytest.mark.parametrize("settings", [{}, {"gatherSeconds": 1.8}], ids=["adaptive", "gathering during the lease"])
+def test_a_dead_matchmaker_s_pools_resume_within_three_seconds(director, matchmaker, settings):
+    node, doomed, _ = director({"pools": dict.fromkeys(POOLS, settings)}), matchmaker(), matchmaker()
     await_shares(node, [3, 3])
     doomed.kill()
     died = time.monotonic()

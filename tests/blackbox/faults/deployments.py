@@ -18,12 +18,14 @@ class Standalone:
 class OnRedis:
     """Two directors and two matchmakers."""
 
+    config = CONFIG
+
     def __init__(self, stack, folder):
         url = self.start_store(stack, folder)
 
         def start(mode, number):
             (home := folder / f"{mode}{number}").mkdir()
-            return stack.enter_context(Server(home, CONFIG | {"redis": url, "mode": mode}))
+            return stack.enter_context(Server(home, self.config | {"redis": url, "mode": mode}))
 
         self.directors = [start("director", number) for number in range(2)]
         self.matchmakers = [start("matchmaker", number) for number in range(2)]
@@ -40,6 +42,9 @@ class OnDurableRedis(OnRedis):
 
 
 class BehindProxy(OnRedis):
+    # Every pool is probed after each of the many cuts, and gathering would take most of the time.
+    config = CONFIG | {"pools": {name: settings | {"gatherSeconds": 0} for name, settings in POOLS.items()}}
+
     def start_store(self, stack, folder):
         super().start_store(stack, folder)
         self.proxy = stack.enter_context(Proxy(self.redis.port))
