@@ -3,6 +3,7 @@
 import base64
 import functools
 import os
+import queue
 import subprocess
 import uuid
 from pathlib import Path
@@ -76,6 +77,9 @@ def await_match(server, id):
         while "match" not in (status := watch.next()):
             assert status["state"] == WAITING
         return status["match"]
+    except queue.Empty:
+        pool = get_pool(server, server.call("GetTicket", {"id": id})["pool"])
+        raise AssertionError(f"the ticket {id} was not matched in {pool}") from None
     finally:
         watch.close()
 
@@ -95,6 +99,10 @@ def check_pairs_by(server, pool, attribute):
 
 def get_pool(server, pool):
     return server.call("GetPool", {"name": pool})
+
+
+def rounds(server, pool):
+    return int(get_pool(server, pool)["stats"].get("rounds", 0))
 
 
 def rules_status(server, pool):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 from harness import wait_until
-from rules_guests import WAITING, await_matches, faulty, get_pool, rules_status, states, submit
+from rules_guests import WAITING, await_matches, faulty, push, rounds, rules_status, states, submit
 
 LOW, HIGH = ({"skill": skill} for skill in (1000, 2000))
 CLOSE_SKILL = [{"attribute": "skill", "within": 100}]
@@ -38,28 +38,23 @@ def test_replacing_the_requirements_leaves_hard_affinities_in_force(serve):
 
 
 def test_recheck_seconds_wakes_a_quiet_pool_and_nothing_else_does(serve):
-    server = serve()
-    opens = time.time() + 3
-    pools = {"woken": {"opensAt": opens, "recheckSeconds": 0.1}, "asleep": {"opensAt": opens}}
-    server.write_config({"pools": {name: faulty(params) for name, params in pools.items()}})
-    wait_until(lambda: all("version" in rules_status(server, name) for name in pools), "the rules")
+    server = serve({"pools": {name: faulty({"needs": "pass"}) for name in ("asleep", "woken")}})
     asleep, woken = submit(server, "asleep", [{}, {}]), submit(server, "woken", [{}, {}])
-    wait_until(lambda: rules_status(server, "asleep").get("hooks"), "a first round")
-    began_in_time = time.time() < opens
-
+    # A push is followed by one round, in which the rules allow nobody yet.
+    opens = time.time() + 3
+    push(server, "asleep", params={"opensAt": opens})
+    push(server, "woken", params={"opensAt": opens, "recheckSeconds": 0.1})
     await_matches(server, woken)
     assert time.time() >= opens
-    if began_in_time:
-        assert states(server, asleep) == {WAITING}
+    assert states(server, asleep) == {WAITING}
 
 
 def test_a_tiny_recheck_does_not_make_a_pool_spin(serve):
     server = start(serve, {"needs": "pass", "recheckSeconds": 1e-9})
     began = time.monotonic()
     submit(server, "duel", [{}, {}])
-    wait_until(lambda: int(get_pool(server, "duel")["stats"].get("rounds", 0)) >= 10, "rechecks")
-    rounds = int(get_pool(server, "duel")["stats"]["rounds"])
-    assert rounds <= 3 + (time.monotonic() - began) / 0.05
+    wait_until(lambda: rounds(server, "duel") >= 10, "rechecks")
+    assert rounds(server, "duel") <= 3 + (time.monotonic() - began) / 0.05
 
 
 def test_a_module_logs_to_the_pool_status_and_the_server_log(serve):
