@@ -5,7 +5,7 @@ import json
 
 import grpc
 import pytest
-from harness import matchwright, wait_until
+from harness import ROOT, matchwright, wait_until
 from rules_guests import (
     AT_ONCE,
     WAITING,
@@ -290,6 +290,26 @@ def test_a_matchmaker_that_joins_later_gets_the_pushed_rules_from_redis(serve, r
     serve({"redis": redis.url, "mode": "matchmaker"})
     assert await_matches(director, ids[1:])[0]["rulesVersion"] == version
     await_running(director, "duel", version)
+
+
+def test_a_version_that_passes_its_trial_and_cannot_start_on_the_matchmaker_is_rolled_back(serve, redis):
+    director = serve(by_rank() | {"redis": redis.url, "mode": "director", "rulesLimits": {"callSeconds": 5}})
+    serve({"redis": redis.url, "mode": "matchmaker", "rulesLimits": {"callSeconds": 0.05}})
+    good = check_pairs_by(director, "duel", "rank")
+    push(director, "duel", guest("faulty"), params={"at": "start", "fault": "slow", "seconds": 2})
+    await_error(director, "duel", f"rolled back to {good}", "failed to start")
+    assert [check_pairs_by(director, "duel", "rank")] == [good] == history(director)
+
+
+def test_settings_that_the_module_refuses_are_refused_and_roll_nothing_back(serve):
+    lobby = {"matchSize": 4, "rules": str(ROOT / "examples/rules/night-lobby.wasm"), "rulesParams": {"nightSize": 2}}
+    server = serve({"pools": {"duel": AT_ONCE | lobby}})
+    version = push(server, "duel", params={"nightSize": 4})["version"]
+    code, details = refusal(server.call, "PutPool", {"name": "duel", "settings": AT_ONCE | {"matchSize": 3}})
+    assert code == grpc.StatusCode.INVALID_ARGUMENT
+    assert "nightSize must be" in details
+    await_running(server, "duel", version)
+    assert await_matches(server, submit(server, "duel", [{}] * 4))[0]["rulesVersion"] == version
 
 
 def test_a_director_shows_the_cause_and_the_log_of_a_fault_on_a_matchmaker(deploy):

@@ -169,6 +169,27 @@ def test_many_looping_pools_leave_room_for_a_healthy_one(serve):
     assert states(server, ids) == {WAITING}
 
 
+def test_tickets_are_cancelled_and_expire_while_their_hook_is_stuck(start):
+    config = {"rulesLimits": {"callSeconds": 600}}
+    server = start({"fault": "loop", "words": WORDS}, config=config)
+    cancelled, expiring = submit(server, "faulty", [{}, {"maxAgeSeconds": 2}])
+    wait_until(lambda: WORDS in server.log(), "the hook to begin")
+    assert server.call("CancelTicket", {"id": cancelled})["state"] == "TICKET_STATE_CANCELLED"
+    wait_until(lambda: states(server, [expiring]) == {"TICKET_STATE_EXPIRED"}, "the ticket to expire")
+
+
+def test_a_server_stops_cleanly_while_a_hook_keeps_looping_and_keeps_the_tickets(start):
+    server = start({"fault": "loop", "words": WORDS}, config={"rulesLimits": {"callSeconds": 0.1}})
+    ids = submit(server, "faulty", [{}] * 2)
+    wait_until(lambda: WORDS in server.log(), "the hook to begin")
+    server.process.terminate()
+    assert server.process.wait(timeout=30) == 0
+    server.client.close()
+    server.start()
+    push(server, "faulty", params={})
+    await_matches(server, ids)
+
+
 @pytest.mark.parametrize("hook", HOOKS)
 def test_under_baseline_a_pool_matches_without_its_failing_hook(start, hook):
     server = start({"hook": hook, "fault": "trap", "words": WORDS}, {"onRulesError": "baseline"})
