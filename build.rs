@@ -1,4 +1,4 @@
-//! Generates the gRPC code from proto/, and the list of SDK files that the executable embeds.
+//! Generates the gRPC code from proto/, and the lists of SDK and dashboard files that the executable embeds.
 //! protox parses the protos, so building needs no protoc.
 
 use std::error::Error;
@@ -25,28 +25,35 @@ fn main() -> Result<(), Box<dyn Error>> {
     messages.enable_type_names().btree_map(["."]).bytes([".matchwright"]);
     tonic_prost_build::configure().compile_fds_with_config(compiler.file_descriptor_set(), messages)?;
 
-    println!("cargo::rerun-if-changed=wasm-sdk");
-    let mut entries = String::new();
-    list_sdk_files(Path::new("wasm-sdk"), "", &mut entries)?;
-    Ok(std::fs::write(out_dir.join("sdk_files.rs"), format!("&[\n{entries}]\n"))?)
+    embed("wasm-sdk", &out_dir.join("sdk_files.rs"))?;
+    embed("src/api/dashboard", &out_dir.join("dashboard_files.rs"))
 }
 
-/// Writes a `(name, bytes)` entry for each file, but for those that `cargo package` or git leaves out.
-fn list_sdk_files(folder: &Path, prefix: &str, entries: &mut String) -> Result<(), Box<dyn Error>> {
-    let mut names: Vec<_> = folder.read_dir()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
-    names.sort();
-    for name in
-        names.iter().filter(|name| !name.starts_with('.') && !["node_modules", "__pycache__"].contains(&name.as_str()))
-    {
-        let (path, name) = (folder.join(name), format!("{prefix}{name}"));
+/// Writes a slice of `(name, bytes)`, with an entry for each file under a folder.
+fn embed(folder: &str, out: &Path) -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={folder}");
+    let mut entries = String::new();
+    for name in files_under(Path::new(folder))? {
+        let path = format!("/{folder}/{name}");
+        writeln!(entries, r#"({name:?}, include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), {path:?}))),"#)?;
+    }
+    Ok(std::fs::write(out, format!("&[\n{entries}]\n"))?)
+}
+
+/// The files' paths from the folder, but for those that `cargo package` or git leaves out.
+fn files_under(folder: &Path) -> std::io::Result<Vec<String>> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir()? {
+        let (path, name) = entry.map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned()))?;
+        if name.starts_with('.') || ["node_modules", "__pycache__"].contains(&name.as_str()) {
+            continue;
+        }
         if !path.is_dir() {
-            writeln!(
-                entries,
-                "({name:?}, include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/wasm-sdk/\", {name:?}))),"
-            )?;
+            files.push(name);
         } else if !path.join("Cargo.toml").exists() {
-            list_sdk_files(&path, &format!("{name}/"), entries)?;
+            files.extend(files_under(&path)?.into_iter().map(|inner| format!("{name}/{inner}")));
         }
     }
-    Ok(())
+    files.sort();
+    Ok(files)
 }

@@ -1,48 +1,65 @@
 //! The accept loop. It is ours and not tonic's, so that what applies to a connection applies once, to every protocol.
 
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use axum::Router;
+use axum::body::Body;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tower::Layer;
 
+use super::gate::{Gate, Peer};
 use super::tls::Tls;
 
-/// A frontend may watch each of its players' tickets over one connection.
-const STREAMS_A_CONNECTION: u32 = 100_000;
+/// Far above the node's own bounds, which then refuse a call where HTTP/2 would leave it queued at the client.
+const STREAMS_A_CONNECTION: u32 = 1_000_000;
 /// A reader whose machine vanished is noticed after twice this, and its matches then go to another.
 const PING_PERIOD: Duration = Duration::from_secs(10);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long calls in progress have to finish when the server stops.
+/// A connection that has asked nothing by then gives up its place.
+const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// Connections past the limit are kept this long, and this many at once, to be told so. Any more are closed.
+const TURNED_AWAY_FOR: Duration = Duration::from_secs(1);
+const TURNED_AWAY: usize = 256;
+/// How long calls in progress have to finish when a connection is closed.
 const GRACE: Duration = Duration::from_secs(5);
 /// After a failure to accept, as when file descriptors have run out.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 
 /// Serves until `stopping` is cancelled, and then lets calls in progress finish.
-pub async fn serve(listener: TcpListener, tls: Option<Tls>, router: Router, stopping: CancellationToken) {
-    let connections = TaskTracker::new();
+pub async fn serve(listener: TcpListener, tls: Option<Tls>, gate: Arc<Gate>, stopping: CancellationToken) {
+    let (connections, turned_away) = (TaskTracker::new(), Arc::new(Semaphore::new(TURNED_AWAY)));
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
-        let stream = match accepted {
-            Ok((stream, _)) => stream,
+        let (stream, address) = match accepted {
+            Ok(accepted) => accepted,
             Err(error) => {
                 tracing::warn!(%error, "a connection was not accepted");
                 tokio::time::sleep(ACCEPT_BACKOFF).await;
                 continue;
             }
         };
+        let place = gate.admission.connections.enter().ok();
+        let peer = Peer { address: address.ip(), admitted: place.is_some() };
+        let Some(place) = place.or_else(|| Arc::clone(&turned_away).try_acquire_owned().ok()) else { continue };
         stream.set_nodelay(true).ok();
-        let (acceptor, router, stopping) = (tls.as_ref().map(Tls::acceptor), router.clone(), stopping.clone());
+        let (acceptor, gate, stopping) = (tls.as_ref().map(Tls::acceptor), Arc::clone(&gate), stopping.clone());
         connections.spawn(async move {
+            let _place = place;
             match acceptor {
-                None => serve_connection(stream, router, stopping).await,
+                None => serve_connection(stream, peer, gate, stopping).await,
                 Some(acceptor) => {
                     if let Ok(Ok(stream)) = tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await {
-                        serve_connection(stream, router, stopping).await;
+                        serve_connection(stream, peer, gate, stopping).await;
                     }
                 }
             }
@@ -55,7 +72,8 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, router: Router, stop
 
 async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    router: Router,
+    peer: Peer,
+    gate: Arc<Gate>,
     stopping: CancellationToken,
 ) {
     let mut builder = Builder::new(TokioExecutor::new());
@@ -66,10 +84,27 @@ async fn serve_connection(
         .max_pending_accept_reset_streams(STREAMS_A_CONNECTION as usize)
         .keep_alive_interval(PING_PERIOD)
         .keep_alive_timeout(PING_PERIOD);
-    let mut connection =
-        std::pin::pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
-    if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        connection.await.ok();
+
+    let (cors, has_asked) = (gate.cors(), Arc::new(AtomicBool::new(false)));
+    let service = tower::service_fn({
+        let has_asked = Arc::clone(&has_asked);
+        move |request: Request<Incoming>| {
+            has_asked.store(true, Ordering::Relaxed);
+            let gate = Arc::clone(&gate);
+            async move { Ok::<_, Infallible>(gate.answer(request.map(Body::new), peer).await) }
+        }
+    });
+    let connection = builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(cors.layer(service)));
+    let mut connection = std::pin::pin!(connection);
+    let unwanted = async {
+        tokio::time::sleep(if peer.admitted { FIRST_REQUEST_TIMEOUT } else { TURNED_AWAY_FOR }).await;
+        if peer.admitted && has_asked.load(Ordering::Relaxed) {
+            std::future::pending().await
+        }
+    };
+    tokio::select! {
+        _ = connection.as_mut() => return,
+        _ = stopping.run_until_cancelled(unwanted) => connection.as_mut().graceful_shutdown(),
     }
+    tokio::time::timeout(GRACE, connection).await.ok();
 }

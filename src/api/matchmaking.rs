@@ -59,6 +59,10 @@ impl Matchmaking for Api {
         self.stream(Arc::clone(&self.director).watch_pool(&request.get_ref().pool))
     }
 
+    async fn explain_ticket(&self, request: Request<v1::TicketId>) -> Reply<v1::Explanation> {
+        Ok(Response::new(self.director.explain(&request.get_ref().id).await?))
+    }
+
     async fn stream_matches(&self, request: Request<v1::StreamMatchesRequest>) -> Reply<Self::StreamMatchesStream> {
         let reader = Arc::clone(&self.director).open_reader(request.into_inner(), false)?;
         let batches = stream::unfold(reader, |reader| async { Some((stream::iter(reader.next().await), reader)) });

@@ -1,9 +1,16 @@
 //! Everything on the server's one port, and the assembly of a running node.
 
+mod access;
 mod admin;
+mod admission;
+mod calls;
 mod crymatch;
+mod gate;
+mod json;
 mod listener;
 mod matchmaking;
+mod metrics;
+mod pages;
 mod server;
 mod tls;
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -12,9 +13,14 @@ use tonic::service::Routes;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
+use super::access::Access;
+use super::admission::Admission;
+use super::gate::Gate;
+use super::metrics::Metrics;
+use super::pages::Pages;
 use super::tls::Tls;
 use super::{Api, listener};
-use crate::config::{Config, FileError, Mode, NodeConfig};
+use crate::config::{AccessConfig, Config, FileError, Mode, NodeConfig};
 use crate::director::{Director, PublishError, Publisher, Recorder};
 use crate::lifecycle::{execute_one, nodes, random_id};
 use crate::matchmaker::Matchmaker;
@@ -37,7 +43,7 @@ pub struct Server {
     store: Arc<dyn Store>,
     listener: TcpListener,
     tls: Option<Tls>,
-    routes: Routes,
+    gate: Arc<Gate>,
     stopping: CancellationToken,
     tasks: JoinSet<()>,
 }
@@ -62,7 +68,7 @@ pub enum StartError {
 
 impl Server {
     /// Starts a node. `path` is where the config came from, and is watched for changes.
-    pub async fn start(config: Config, path: Option<&Path>) -> Result<Self, StartError> {
+    pub async fn start(config: Config, path: Option<&Path>, access: AccessConfig) -> Result<Self, StartError> {
         let settings = config.node.clone();
         config.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
         let (node, stopping, mut tasks) = (random_id()[..12].to_owned(), CancellationToken::new(), JoinSet::new());
@@ -80,44 +86,38 @@ impl Server {
             tasks.spawn(heartbeats(Arc::clone(&store), node.clone(), settings.mode, settings.lease));
         }
 
-        let (health, health_service) = tonic_health::server::health_reporter();
-        let mut routes = Routes::new(health_service);
-        let mut services = vec![""];
+        let (mut director, mut registry) = (None, Registry::with_prefix("matchwright"));
         if settings.mode.directs() {
             let open = |path: &Path| {
                 Recorder::open(path).map_err(|error| FileError::new(path, format_args!("cannot be written: {error}")))
             };
             let recorder = settings.record_arrivals.as_deref().map(open).transpose()?;
-            let director =
-                Director::start(Arc::clone(&store), Arc::clone(&host), &node, settings.retain, recorder, &mut tasks)
-                    .await;
-            tasks.spawn(Publisher::start(Arc::clone(&director), path, config).await?.run());
-            let api = Api { director, stopping: stopping.clone() };
-            routes = routes
-                .add_service(MatchmakingServer::new(api.clone()).max_decoding_message_size(limits::REQUEST_BYTES))
-                .add_service(
-                    AdminServer::new(api.clone())
-                        .max_decoding_message_size(limits::MODULE_BYTES + limits::REQUEST_BYTES),
-                )
-                .add_service(DirectorServer::new(api).max_decoding_message_size(limits::REQUEST_BYTES));
-            services.extend([
-                matchmaking_server::SERVICE_NAME,
-                admin_server::SERVICE_NAME,
-                director_server::SERVICE_NAME,
-            ]);
+            let started =
+                Director::start(Arc::clone(&store), Arc::clone(&host), &node, settings.retain, recorder, &mut tasks);
+            let director = director.insert(started.await);
+            tasks.spawn(Publisher::start(Arc::clone(director), path, config).await?.run());
         }
         if settings.mode.matches() {
-            tasks.spawn(Matchmaker::new(Arc::clone(&store), host, &node, settings.retain).run());
+            tasks.spawn(Matchmaker::new(Arc::clone(&store), host, &node, settings.retain, &mut registry).run());
         }
-        routes = with_reflection(routes, &services[1..])?;
-        tasks.spawn(report_health(health, services, Arc::clone(&store), stopping.clone()));
-        Ok(Self { address, node, store, listener, tls, routes, stopping, tasks })
+
+        let (health, health_service) = tonic_health::server::health_reporter();
+        let api = director.clone().map(|director| Api { director, stopping: stopping.clone() });
+        let (routes, names) = with_services(Routes::new(health_service), api)?;
+        tasks.spawn(report_health(health, names, Arc::clone(&store), stopping.clone()));
+        let gate = Arc::new(Gate {
+            access: Access::new(access, &settings.listen_endpoint, address),
+            admission: Admission::new(settings.server_limits),
+            pages: Pages { store: Arc::clone(&store), stopping: stopping.clone(), has_dashboard: director.is_some() },
+            metrics: Metrics::new(registry, director),
+            services: routes.prepare().into_axum_router(),
+        });
+        Ok(Self { address, node, store, listener, tls, gate, stopping, tasks })
     }
 
     /// Serves until `stop` completes. Then it ends streams, lets calls finish, and hands its queues over.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), StartError> {
-        let Self { node, store, listener, tls, routes, stopping, mut tasks, .. } = self;
-        let router = routes.prepare().into_axum_router();
+        let Self { node, store, listener, tls, gate, stopping, mut tasks, .. } = self;
         let watch = async {
             let _stop_serving = stopping.drop_guard_ref();
             tokio::select! {
@@ -126,7 +126,7 @@ impl Server {
                 Some(ended) = tasks.join_next() => Err(StartError::Crashed(ended.err().map(|error| error.to_string()).unwrap_or_default())),
             }
         };
-        let (outcome, ()) = tokio::join!(watch, listener::serve(listener, tls, router, stopping.clone()));
+        let (outcome, ()) = tokio::join!(watch, listener::serve(listener, tls, gate, stopping.clone()));
         tasks.shutdown().await;
         if store.is_shared() {
             execute_one(&*store, Duration::ZERO, |txn| nodes::leave(txn, &node)).await.ok();
@@ -143,16 +143,29 @@ async fn open_store(settings: &NodeConfig) -> Result<Arc<dyn Store>, StoreError>
     })
 }
 
-/// Both versions of the protocol, as tools differ in which they ask for.
-fn with_reflection(routes: Routes, services: &[&str]) -> Result<Routes, StartError> {
-    let builder = || {
+/// Adds reflection and a director's services. Also returns the names under which health is reported.
+fn with_services(mut routes: Routes, api: Option<Api>) -> Result<(Routes, Vec<&'static str>), StartError> {
+    let mut names = Vec::new();
+    if let Some(api) = api {
+        // The gate bounds each call's request. This bounds what JSON turns into.
+        let (request, with_module) = (limits::REQUEST_BYTES, limits::REQUEST_BYTES + limits::MODULE_BYTES);
+        routes = routes
+            .add_service(MatchmakingServer::new(api.clone()).max_decoding_message_size(request))
+            .add_service(AdminServer::new(api.clone()).max_decoding_message_size(with_module))
+            .add_service(DirectorServer::new(api).max_decoding_message_size(request));
+        names.extend([matchmaking_server::SERVICE_NAME, admin_server::SERVICE_NAME, director_server::SERVICE_NAME]);
+    }
+    let reflection = || {
         let builder = tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
             .with_service_name(tonic_health::pb::health_server::SERVICE_NAME);
-        services.iter().fold(builder, |builder, service| builder.with_service_name(*service))
+        names.iter().fold(builder, |builder, name| builder.with_service_name(*name))
     };
-    Ok(routes.add_service(builder().build_v1()?).add_service(builder().build_v1alpha()?))
+    // Tools differ in which version of the protocol they ask for.
+    routes = routes.add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
+    names.push("");
+    Ok((routes, names))
 }
 
 async fn heartbeats(store: Arc<dyn Store>, node: String, mode: Mode, lease: Duration) {

@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use prost::{Message, Name};
+use tonic::metadata::AsciiMetadataValue;
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig};
 
 use super::{INPUT_BYTES, plain, say};
@@ -16,6 +19,22 @@ use crate::wire::v1::matchmaking_client::MatchmakingClient;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// A channel that sends the token with each call.
+pub type Link = InterceptedService<Channel, Bearer>;
+pub type Matchmaking = MatchmakingClient<Link>;
+
+#[derive(Clone)]
+pub struct Bearer(Option<AsciiMetadataValue>);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: tonic::Request<()>) -> Result<tonic::Request<()>, tonic::Status> {
+        if let Some(header) = &self.0 {
+            request.metadata_mut().insert("authorization", header.clone());
+        }
+        Ok(request)
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Connection {
     /// The server: host:port, or a URL. With https://, TLS is used.
@@ -24,6 +43,9 @@ pub struct Connection {
     /// A PEM certificate to trust, in place of the system's. It implies TLS.
     #[arg(long, global = true, value_name = "FILE")]
     ca: Option<PathBuf>,
+    /// A bearer token. Prefer the variable, which other users of the machine cannot see.
+    #[arg(long, global = true, env = "MATCHWRIGHT_TOKEN", hide_env_values = true)]
+    token: Option<String>,
     /// Print a JSON message a line.
     #[arg(long, global = true)]
     pub json: bool,
@@ -31,18 +53,20 @@ pub struct Connection {
 
 impl Connection {
     pub fn to(server: impl ToString) -> Self {
-        Self { server: server.to_string(), ca: None, json: false }
+        Self { server: server.to_string(), ca: None, token: None, json: false }
     }
 
-    pub async fn matchmaking(&self) -> Result<MatchmakingClient<Channel>> {
+    pub async fn matchmaking(&self) -> Result<Matchmaking> {
         Ok(MatchmakingClient::new(self.channel().await?).max_decoding_message_size(limits::MODULE_BYTES))
     }
 
-    pub async fn admin(&self) -> Result<AdminClient<Channel>> {
+    pub async fn admin(&self) -> Result<AdminClient<Link>> {
         Ok(AdminClient::new(self.channel().await?).max_decoding_message_size(limits::MODULE_BYTES))
     }
 
-    pub async fn channel(&self) -> Result<Channel> {
+    pub async fn channel(&self) -> Result<Link> {
+        let header = self.token.as_ref().map(|token| format!("Bearer {token}").parse()).transpose();
+        let bearer = Bearer(header.context("the token is not plain ASCII")?);
         let scheme = if self.ca.is_some() { "https" } else { "http" };
         let url = if self.server.contains("://") { self.server.clone() } else { format!("{scheme}://{}", self.server) };
         let mut endpoint =
@@ -57,7 +81,7 @@ impl Connection {
             endpoint = endpoint.tls_config(tls)?;
         }
         let connected = endpoint.connect_timeout(CONNECT_TIMEOUT).connect().await.map_err(anyhow::Error::from);
-        connected.map_err(|error| {
+        connected.map(|channel| Link::new(channel, bearer)).map_err(|error| {
             anyhow!("cannot reach a server at {url}: {}; start one, or give --server", error.root_cause())
         })
     }

@@ -9,19 +9,32 @@ use super::{note, say};
 use crate::config::{Config, PoolConfig, read_bytes};
 use crate::model::{Time, limits};
 use crate::rules::{Host, Module, Trial};
-use crate::wire::settings_from_wire;
+use crate::wire::internal::ConfigFile;
+use crate::wire::{json_schema, settings_from_wire};
 
 #[derive(clap::Subcommand)]
+#[command(after_help = "Examples:
+  matchwright config check config.json
+  matchwright config schema > config.schema.json")]
 pub enum Command {
     /// Check a config file and start each of its modules, without serving.
     Check {
         #[arg(default_value = "config.json")]
         file: PathBuf,
     },
+    /// Print the JSON Schema of a config file, for editors.
+    Schema,
 }
 
-pub fn run(Command::Check { file }: Command) -> Result<()> {
-    let config = Config::load(&file)?;
+pub fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Check { file } => check(&file),
+        Command::Schema => Ok(say(format_args!("{:#}", json_schema::<ConfigFile>("Matchwright's config.json")))?),
+    }
+}
+
+fn check(file: &Path) -> Result<()> {
+    let config = Config::load(file)?;
     config.notices.iter().for_each(|notice| note(format_args!("notice: {notice}")));
     let host = Host::new(config.node.rules_limits, None)?;
     for (name, pool) in config.entries() {

@@ -13,7 +13,7 @@ use super::client::{Answer, Connection, message_argument, refused};
 use super::serve::stop_signal;
 use super::{block_on, say, start_logging, start_matching_threads};
 use crate::api::Server;
-use crate::config::{Config, TextFile};
+use crate::config::{AccessConfig, Config, TextFile};
 use crate::wire::v1;
 
 const CONFIG: &str = r#"{
@@ -48,9 +48,10 @@ pub fn run(args: &Args) -> Result<()> {
     let config = Config::parse(&TextFile { name: "the demo's config".into(), text: CONFIG.into() }, Path::new(""))?;
     block_on(async {
         let (interrupted, over) = (stop_signal()?, CancellationToken::new());
-        let server = Server::start(config, None).await?;
+        let server = Server::start(config, None, AccessConfig::default()).await?;
         say(format_args!(
-            "Serving on {} for {} s. Players marked * have turned crossplay off.\n",
+            "The dashboard is at http://{}/ for {} s; --seconds keeps it up longer.\n\
+             Players marked * have turned crossplay off.\n",
             server.address, args.seconds
         ))?;
         let (connection, crowd, mut matches) = (Connection::to(server.address), Crowd::default(), 0);

@@ -3,6 +3,7 @@
 mod client;
 mod config;
 mod demo;
+mod load;
 mod pool;
 mod round;
 mod rules;
@@ -53,10 +54,12 @@ enum Command {
     Ticket(ticket::Args),
     /// Read and change a running server's pools.
     Pool(pool::Args),
+    /// Drive a running server with tickets, and report its throughput and latency.
+    Load(load::Args),
     /// Write, test and deploy rules modules.
     #[command(subcommand)]
     Rules(rules::Command),
-    /// Check a config file.
+    /// Check a config file, or print its JSON Schema.
     #[command(subcommand)]
     Config(config::Command),
     /// Print a shell's completion script.
@@ -90,6 +93,7 @@ fn run(command: Command) -> Result<()> {
         Command::Simulate(args) => simulate::run(&args),
         Command::Ticket(args) => block_on(ticket::run(args)),
         Command::Pool(args) => block_on(pool::run(args)),
+        Command::Load(args) => block_on(load::run(args)),
         Command::Rules(command) => rules::run(command),
         Command::Config(command) => config::run(command),
         Command::Completions { shell } => {

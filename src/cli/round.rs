@@ -31,7 +31,7 @@ pub struct Args {
     /// Players in a match.
     #[arg(long, value_name = "N")]
     match_size: Option<u32>,
-    /// queueOrder or lookAhead.
+    /// queueOrder, balanced or lookAhead.
     #[arg(long)]
     strategy: Option<String>,
     /// A rules module.

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::config::offline_host;
-use super::{INPUT_BYTES, plain, say, start_logging, start_matching_threads, table};
+use super::{INPUT_BYTES, note, plain, say, start_logging, start_matching_threads, table};
 use crate::config::{Config, TextFile};
 use crate::model::{DEFAULT_POOL, Time};
 use crate::simulate::{Happening, Population, Script, SimulationError, Tally, page, read_arrivals, simulate};
@@ -88,6 +88,9 @@ pub fn run(args: &Args) -> Result<()> {
     start_matching_threads(config.node.matchmaker_threads)?;
     let only_pool = config.pools.keys().next().filter(|_| config.pools.len() == 1);
     let pool = args.pool.as_ref().or(only_pool).map_or(DEFAULT_POOL, String::as_str);
+    if args.file.is_some() && pool != DEFAULT_POOL && !config.pools.contains_key(pool) {
+        note(format_args!("notice: the config lists no pool {pool:?}, so defaultPool applies to it"));
+    }
     let script = match &args.file {
         Some(file) => read_arrivals(&TextFile::read(file, INPUT_BYTES)?, pool)?,
         None => args.crowd.script(config, pool)?,

@@ -2,20 +2,19 @@
 
 use anyhow::{Result, bail};
 use prost::Message;
-use tonic::transport::Channel;
 
-use super::client::{Answer, Connection, json_argument, message_argument, refused};
+use super::client::{Answer, Connection, Matchmaking, json_argument, message_argument, refused};
 use super::{note, plain};
 use crate::model::limits;
-use crate::wire::v1::matchmaking_client::MatchmakingClient;
+use crate::state::system_time;
 use crate::wire::v1::{self, TicketState, submit_result};
-use crate::wire::value_to_json;
+use crate::wire::{time_from_wire, value_to_json};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   matchwright ticket submit '{\"id\": \"anna\", \"pool\": \"duel\", \"attributes\": {\"skill\": 1500}}'
   matchwright ticket list --pool duel
-  matchwright ticket watch anna")]
+  matchwright ticket explain anna")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
@@ -45,6 +44,8 @@ enum Command {
     Get { id: String },
     /// Follow a ticket until it ends.
     Watch { id: String },
+    /// Say why a ticket still waits.
+    Explain { id: String },
     /// End a waiting ticket.
     Cancel { id: String },
     /// List a pool's waiting tickets, or a player's live ones.
@@ -64,6 +65,9 @@ pub async fn run(Args { command, connection }: Args) -> Result<()> {
             return submit(&connection, client, &tickets, pool.as_deref(), watch).await;
         }
         Command::Watch { id } => return follow(&connection, &mut client, id).await,
+        Command::Explain { id } => {
+            return connection.show(&client.explain_ticket(v1::TicketId { id }).await.answer()?, explanation_in_words);
+        }
         Command::Update { ticket } => client.update_ticket(message_argument::<v1::Ticket>(&ticket)?).await,
         Command::Get { id } => client.get_ticket(v1::TicketId { id }).await,
         Command::Cancel { id } => client.cancel_ticket(v1::TicketId { id }).await,
@@ -88,7 +92,7 @@ pub async fn run(Args { command, connection }: Args) -> Result<()> {
 
 async fn submit(
     connection: &Connection,
-    mut client: MatchmakingClient<Channel>,
+    mut client: Matchmaking,
     source: &str,
     pool: Option<&str>,
     watch: bool,
@@ -131,12 +135,23 @@ async fn submit(
     Ok(())
 }
 
-async fn follow(connection: &Connection, client: &mut MatchmakingClient<Channel>, id: String) -> Result<()> {
+async fn follow(connection: &Connection, client: &mut Matchmaking, id: String) -> Result<()> {
     let mut statuses = client.watch_ticket(v1::TicketId { id }).await.answer()?;
     while let Some(status) = statuses.message().await.map_err(refused)? {
         connection.show(&status, in_words)?;
     }
     Ok(())
+}
+
+fn explanation_in_words(explanation: &v1::Explanation) -> String {
+    let mut lines: Vec<_> = explanation.status.iter().map(in_words).collect();
+    lines.push(plain(&explanation.summary));
+    for v1::Obstacle { description, candidates, only_obstacle_for: only, .. } in &explanation.obstacles {
+        lines.push(format!("{candidates:7} ruled out by {} ({only} by nothing else)", plain(description)));
+    }
+    let widening = explanation.next_widening_time.map(|time| time_from_wire(time).since(system_time()));
+    lines.extend(widening.map(|wait| format!("Its limits next widen in {:.1} s.", wait.as_secs_f64())));
+    lines.join("\n")
 }
 
 fn in_words(status: &v1::TicketStatus) -> String {

@@ -50,7 +50,8 @@ pub fn translate(
 
     // CryMatch's split modes use Redis whatever UseRedis says.
     let split = !file.mode.is_empty() && !file.mode.eq_ignore_ascii_case("standalone");
-    if !file.use_redis.unwrap_or(false) && !(split && file.redis.is_empty()) {
+    let uses_redis = file.use_redis.unwrap_or(false) || split && file.redis.is_empty();
+    if !uses_redis {
         return Ok(None);
     }
     if !file.redis.is_empty() {

@@ -1,5 +1,6 @@
 //! config.json: forgiving text in, checked settings out. The only place that resolves paths.
 
+mod access;
 mod compat;
 mod text;
 mod watch;
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use prost_types::value::Kind;
 
+pub use self::access::{AccessConfig, Role, ServerLimits};
 pub use self::text::{FileError, TextFile, read_bytes};
 pub use self::watch::Watcher;
 use crate::model::{Invalid, Within, check_name, check_size, limits, seconds};
@@ -52,6 +54,8 @@ pub struct NodeConfig {
     pub lease: Duration,
     pub record_arrivals: Option<PathBuf>,
     pub rules_limits: RulesLimits,
+    pub access: AccessConfig,
+    pub server_limits: ServerLimits,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -121,7 +125,7 @@ impl Config {
     /// Reads a file's text. Relative paths start at `folder`.
     pub fn parse(source: &TextFile, folder: &Path) -> Result<Self, FileError> {
         let document = source.document()?;
-        let mut file: ConfigFile = document.read().map_err(|error| source.json_error(error))?;
+        let mut file: ConfigFile = document.read().map_err(|error| source.json_error(access::without_tokens(error)))?;
         if !document.is_null("defaultPool") {
             file.default_pool.get_or_insert_default();
         }
@@ -209,6 +213,8 @@ impl NodeConfig {
             lease: at_least("leaseSeconds", file.lease_seconds.unwrap_or(2.0), 0.1)?,
             record_arrivals: path(&file.record_arrivals),
             rules_limits: rules_limits(&file.rules_limits.unwrap_or_default()).within("rulesLimits")?,
+            access: AccessConfig::resolve(file)?,
+            server_limits: ServerLimits::resolve(&file.server_limits.unwrap_or_default()).within("serverLimits")?,
         })
     }
 }

@@ -26,8 +26,12 @@ pub struct TextFile {
 
 impl FileError {
     pub fn new(path: &Path, problem: impl ToString) -> Self {
-        Self { file: path.display().to_string(), line: None, problem: problem.to_string() }
+        Self { file: name_of(path), line: None, problem: problem.to_string() }
     }
+}
+
+fn name_of(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
 }
 
 /// Reads a whole file, but no more than `limit` bytes of one that is too large. `-` is standard input.
@@ -50,7 +54,7 @@ impl TextFile {
         let text = decode(read_bytes(path, limit)?)
             .map_err(|(line, problem)| FileError { line, ..FileError::new(path, problem) })?;
         let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
-        Ok(Self { name: path.display().to_string(), text })
+        Ok(Self { name: name_of(path), text })
     }
 
     pub fn error(&self, line: usize, problem: impl ToString) -> FileError {

@@ -9,7 +9,7 @@ use super::watch::Topic;
 use crate::config::Mode;
 use crate::lifecycle::pools::{self, Written};
 use crate::lifecycle::{Halt, Refusal, Transaction, lists};
-use crate::model::{Invalid, Text, Within, check_name};
+use crate::model::{Invalid, Text, Within, check_name, limits};
 use crate::rules::{self, RulesError};
 use crate::state::Kind;
 use crate::wire::{check_json, settings_from_wire, time_from_wire, v1};
@@ -18,22 +18,27 @@ use crate::wire::{check_json, settings_from_wire, time_from_wire, v1};
 const ECHO_TIMEOUT: Duration = Duration::from_millis(500);
 
 impl Director {
-    /// The pools that are listed, and those that have tickets or lately had.
+    /// The pools that are listed, and those that have tickets or lately made matches.
     pub async fn list_pools(&self) -> Result<Vec<v1::Pool>, Refusal> {
         let lengths = self.store.lists().await?;
         let mirror = self.mirror.read();
         let with_tickets = lengths.iter().filter_map(|(list, _)| lists::waiting_pool(list));
-        let names = mirror.directory.names().chain(mirror.reports.keys().map(|queue| &queue.pool)).map(Text::as_str);
+        let used = mirror.reports.iter().filter(|(_, report)| report.stats.is_some_and(|stats| stats.matches > 0));
+        let names = mirror.directory.names().chain(used.map(|(queue, _)| &queue.pool)).map(Text::as_str);
         let names: BTreeSet<_> = names.chain(with_tickets).collect();
         let mut pools: Vec<_> = names.into_iter().filter_map(|name| describe(&mirror, name).ok()).collect();
-        // Thousands of pools' logs would not fit a response. `GetPool` has them.
+        // Thousands of pools' logs would not fit a response. `GetPool` has them, and the recent matches.
         pools.iter_mut().filter_map(|pool| pool.rules.as_mut()).for_each(|rules| rules.logs.clear());
         Ok(pools)
     }
 
     pub fn get_pool(&self, name: &str) -> Result<v1::Pool, Refusal> {
         check_name("name", name)?;
-        describe(&self.mirror.read(), name)
+        let mirror = self.mirror.read();
+        let mut recent: Vec<_> = mirror.reports_of(name).flat_map(|report| &report.recent_matches).collect();
+        recent.sort_by_key(|formed| std::cmp::Reverse(formed.form_time.map(time_from_wire)));
+        let recent_matches = recent.into_iter().take(limits::RECENT_MATCHES).cloned().collect();
+        Ok(v1::Pool { recent_matches, ..describe(&mirror, name)? })
     }
 
     pub async fn put_pool(&self, name: &str, mut settings: v1::PoolSettings) -> Result<v1::Pool, Refusal> {
@@ -127,8 +132,13 @@ impl Director {
                 vec![lone()]
             },
             totals: Some(v1::PoolStats { hold_end_time: None, ..sum_stats(mirror.reports.values()) }),
-            undelivered_matches: self.outbox.undelivered() as u32,
+            undelivered_matches: self.undelivered_matches() as u32,
         }
+    }
+
+    /// Matches that await an acknowledgement, from any director's reader.
+    pub fn undelivered_matches(&self) -> usize {
+        self.outbox.undelivered()
     }
 
     /// Changes a pool's record, and waits for the feed to bring the change back, so that the caller's next call sees it.
@@ -153,7 +163,7 @@ impl Director {
     }
 }
 
-fn refusal(error: RulesError) -> Refusal {
+pub(super) fn refusal(error: RulesError) -> Refusal {
     match error {
         RulesError::Store(error) => error.into(),
         RulesError::Host(_) => Refusal::WrongState(error.to_string()),
@@ -188,6 +198,7 @@ fn describe(mirror: &Mirror, name: &str) -> Result<v1::Pool, Refusal> {
         source: pool.source.into(),
         rules: Some(rules).filter(|rules| *rules != v1::RulesStatus::default()),
         stats: Some(mirror.stats(name)),
+        recent_matches: Vec::new(),
     })
 }
 

@@ -49,7 +49,7 @@ impl Mirror {
     }
 }
 
-/// Counts add up. Waits are those of the queue that has matched the most.
+/// Counts add up. Waits and quality are those of the queue that has matched the most.
 pub fn sum_stats<'a>(reports: impl Iterator<Item = &'a ReportRecord>) -> v1::PoolStats {
     let mut stats: Vec<_> = reports.filter_map(|report| report.stats).collect();
     stats.sort_by_key(|stats| std::cmp::Reverse(stats.matched_tickets));

@@ -2,6 +2,7 @@
 
 mod admin;
 mod delivery;
+mod explain;
 mod mirror;
 mod outbox;
 mod publish;
@@ -29,7 +30,7 @@ use self::outbox::Outbox;
 use self::sweeper::Alarm;
 use self::watch::Bells;
 use crate::lifecycle::{Halt, Pool, Refusal, Transaction, execute, execute_one, lists};
-use crate::model::Text;
+use crate::model::{Text, limits};
 use crate::rules::Host;
 use crate::state::{Store, follow};
 
@@ -45,6 +46,8 @@ pub struct Director {
     alarm: Alarm,
     last_arrival: AtomicU64,
     active_queues: tickets::ActiveQueues,
+    /// Explanations in progress. Each takes a thread, and may start a guest.
+    explanations: Arc<tokio::sync::Semaphore>,
     /// Counts the snapshots that the mirror has started from.
     snapshots: tokio::sync::watch::Sender<u64>,
 }
@@ -74,11 +77,12 @@ impl Director {
             alarm: Alarm::default(),
             last_arrival: AtomicU64::new(0),
             active_queues: tickets::ActiveQueues::default(),
+            explanations: Arc::new(tokio::sync::Semaphore::new(limits::EXPLANATIONS)),
             snapshots: tokio::sync::watch::Sender::new(0),
         });
         news.next().await.into_iter().for_each(|snapshot| director.take_in(snapshot));
         let follower = Arc::clone(&director);
-        tasks.spawn(news.for_each(move |news| std::future::ready(follower.take_in(news))));
+        tasks.spawn(news.map(move |news| follower.take_in(news)).collect());
         tasks.spawn(Arc::clone(&director).sweep());
         tasks.spawn(Arc::clone(&director).free_abandoned_claims());
         director

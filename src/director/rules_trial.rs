@@ -7,13 +7,15 @@ use bytes::Bytes;
 use super::Director;
 use crate::lifecycle::pools::Rules;
 use crate::lifecycle::{Stored, lists};
-use crate::model::{Entry, PoolSettings};
+use crate::model::{Entry, PoolSettings, limits};
 use crate::rules::{self, Module, RulesError, Trial};
+use crate::state::{Key, StoreError};
 use crate::wire::internal::TicketRecord;
 use crate::wire::{stored_entry, v1};
 
 /// The longest-waiting tickets are enough to show a module that is broken, and keep the trial short.
 const TRIED_TICKETS: usize = 500;
+const PAGE: usize = 250;
 
 /// A version that passed its trial.
 pub struct Tried {
@@ -35,12 +37,7 @@ impl Director {
         let module = rules::off_the_runtime(move || host.compile(&source)).await?;
         let version = rules::version(&module, params);
 
-        let waiting = self.store.page(&lists::waiting(pool), None, TRIED_TICKETS).await?;
-        let records = waiting
-            .iter()
-            .filter_map(|(_, record)| TicketRecord::from_record(record))
-            .filter(TicketRecord::is_matchable);
-        let entries: Arc<[Entry]> = records.filter_map(|record| stored_entry(&record).ok()).collect();
+        let entries: Arc<[Entry]> = self.longest_waiting(pool, TRIED_TICKETS).await?.into();
         let trial = self.trial(Some((module, version.clone())), pool, settings, &entries).await?;
         if let Some(failure) = trial.failure() {
             let current = self.trial_of_current(pool, settings, &entries).await;
@@ -51,17 +48,40 @@ impl Director {
         Ok(Tried { rules: Rules { version, module: bytes }, trial, entries })
     }
 
+    /// Those of a pool's first `most` tickets that can be matched. Large tickets make for fewer.
+    pub(super) async fn longest_waiting(&self, pool: &str, most: usize) -> Result<Vec<Entry>, StoreError> {
+        let (mut entries, mut after, mut bytes) = (Vec::new(), None::<(u64, Key)>, 0);
+        for _ in 0..most.div_ceil(PAGE) {
+            let place = after.as_ref().map(|(arrival, key)| (*arrival, key));
+            let page = self.store.page(&lists::waiting(pool), place, PAGE).await?;
+            for (key, record) in &page {
+                let Some(ticket) = TicketRecord::from_record(record) else { continue };
+                (after, bytes) = (Some((ticket.arrival, key.clone())), bytes + record.value.len());
+                entries.extend(ticket.is_matchable().then(|| stored_entry(&ticket).ok()).flatten());
+            }
+            if page.len() < PAGE || bytes > limits::REQUEST_BYTES {
+                break;
+            }
+        }
+        Ok(entries)
+    }
+
+    /// A pool's module and its version, if it has rules.
+    pub(super) async fn rules_in_force(
+        &self,
+        pool: &str,
+    ) -> Result<Option<(Arc<Module>, v1::RulesVersion)>, RulesError> {
+        let Some(current) = self.pool(pool).ok().and_then(|pool| pool.rules.clone()) else { return Ok(None) };
+        Ok(Some((rules::fetch(&self.host, &*self.store, &current.version).await?, current.version)))
+    }
+
     pub(super) async fn trial_of_current(
         &self,
         pool: &str,
         settings: &Arc<PoolSettings>,
         entries: &Arc<[Entry]>,
     ) -> Result<Trial, RulesError> {
-        let rules = match self.pool(pool).ok().and_then(|pool| pool.rules.clone()) {
-            Some(current) => Some((rules::fetch(&self.host, &*self.store, &current.version).await?, current.version)),
-            None => None,
-        };
-        self.trial(rules, pool, settings, entries).await
+        self.trial(self.rules_in_force(pool).await?, pool, settings, entries).await
     }
 
     async fn trial(

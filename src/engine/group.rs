@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Handle;
-use super::profile::{Profile, Reach};
+use super::profile::{Profile, Reach, blocks};
 use super::scene::Scene;
 use super::symbol::Symbol;
 use super::teams::{self, ALL_ROLES};
@@ -47,6 +47,14 @@ impl Proposal {
 impl<'a> Group<'a> {
     pub fn new(scene: Scene<'a>) -> Self {
         Self { scene, members: SmallVec::new(), seats: 0, bounds: scene.seats }
+    }
+
+    /// Whether two tickets have a region in common, and whether they fit the teams, whatever else is between them.
+    pub fn probe(scene: Scene<'a>, pair: [Handle; 2]) -> (bool, bool) {
+        let group = Self { members: pair.into_iter().collect(), ..Self::new(scene) };
+        let group = Self { seats: group.profiles().map(Profile::seats).sum(), ..group };
+        let fits = group.seats <= group.bounds.max && group.profiles().all(|member| group.fits_teams(member));
+        (group.region().is_some(), fits)
     }
 
     pub fn members(&self) -> &[Handle] {
@@ -111,9 +119,24 @@ impl<'a> Group<'a> {
     }
 
     /// Whether [`Group::finish`] accepts every full group, so that a search may put off calling it.
-    pub fn full_is_final(&self) -> bool {
+    fn full_is_final(&self) -> bool {
         let settings = &self.scene.plan.settings;
         !settings.max_team_skill_gap.is_set() && !settings.parties_face_parties && self.scene.seats == settings.seats
+    }
+
+    /// The members as a proposal with no teams, if they are sure to have some. [`Group::complete`] forms them.
+    pub fn sketch(&self) -> Option<Proposal> {
+        let is_sure = self.is_full() && self.full_is_final() && !self.scene.plan.teams.is_empty() && !self.in_game();
+        is_sure.then(|| Proposal { members: self.members.as_slice().into(), ..Proposal::default() })
+    }
+
+    /// A proposal with its teams formed, if it was only a sketch.
+    pub fn complete(scene: Scene<'a>, proposal: Proposal) -> Option<Proposal> {
+        if proposal.lineup.teams.len() >= scene.plan.teams.len() {
+            return Some(proposal);
+        }
+        let mut group = Self::new(scene);
+        proposal.members.iter().all(|member| group.try_add(*member)).then(|| group.finish())?
     }
 
     /// Forms the teams and picks the region, or finds that these members make no match as they stand.
@@ -221,9 +244,9 @@ impl<'a> Group<'a> {
     pub fn allows(&self, teams: &[Team<Handle>]) -> bool {
         let at_odds = |team: &Team<Handle>| {
             let profiles = team.seats.iter().map(|seat| self.scene.profile(seat.ticket));
-            profiles
-                .clone()
-                .any(|own| profiles.clone().any(|other| !std::ptr::eq(own, other) && own.avoids(&other.people)))
+            profiles.clone().any(|own| {
+                profiles.clone().any(|other| !std::ptr::eq(own, other) && blocks(own.avoid(None), &other.people))
+            })
         };
         self.gap_holds(teams) && !teams.iter().any(at_odds)
     }

@@ -89,3 +89,10 @@ impl Hook {
         }
     }
 }
+
+impl Offer {
+    /// Whether the built-in requirements are left unchecked.
+    pub fn ignores_requirements(&self) -> bool {
+        self.replaces_requirements && self.hooks.contains(&Hook::Requirements)
+    }
+}

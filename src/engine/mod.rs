@@ -4,6 +4,8 @@
 //! and times give the same matches on any number of threads.
 
 mod answers;
+mod balanced;
+mod explain;
 mod gather;
 mod group;
 mod hooks;
@@ -25,9 +27,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use self::explain::{Diagnosis, Obstacle};
 pub use self::group::Proposal;
 pub use self::hooks::{Contender, Hook, HookFailed, Hooks, Offer, QueueFacts};
 pub use self::search::MAX_UNDOS;
+pub use self::symbol::Symbol;
+pub use self::teams::spread;
 
 use self::gather::Gather;
 use self::index::{Index, PARALLEL_FROM, Scratch};
@@ -87,9 +92,7 @@ impl Round {
 impl Engine {
     pub fn new(settings: Arc<PoolSettings>, hooks: Option<Box<dyn Hooks>>) -> Self {
         let referee = hooks.map(|hooks| Referee::new(hooks, &settings));
-        let replaced = referee
-            .as_ref()
-            .is_some_and(|referee| referee.has(Hook::Requirements) && referee.offer.replaces_requirements);
+        let replaced = referee.as_ref().is_some_and(|referee| referee.offer.ignores_requirements());
         Self {
             seats: settings.seats,
             plan: Plan::new(settings, replaced),
@@ -123,7 +126,7 @@ impl Engine {
     {
         // Small enough that compiled tickets are still in cache when they are moved into place.
         const CHUNK: usize = 4 * PARALLEL_FROM;
-        let keep = self.referee.is_some();
+        let (keep, is_new) = (self.referee.is_some(), self.gather.is_new());
         let mut handles = Vec::with_capacity(sources.len());
         let mut compiled = Vec::new();
         self.waiting.reserve(sources.len());
@@ -142,7 +145,10 @@ impl Engine {
             );
         }
         if !sources.is_empty() {
-            self.gather.note_change(&self.plan.settings, now);
+            // A new engine may inherit tickets, which have gathered already.
+            let times = handles.iter().flatten().map(|handle| self.waiting.profile(*handle).submitted_at);
+            let since = if is_new { times.fold(now, Time::min) } else { now };
+            self.gather.note_change(&self.plan.settings, since);
         }
         handles
     }
@@ -172,7 +178,14 @@ impl Engine {
     pub fn round(&mut self, now: Time, max_steps: usize) -> Round {
         let mut round = Round { max_steps, max_tickets: self.plan.settings.max_round_tickets, ..Round::default() };
         let resumed = !self.anchors.is_empty();
+        let failures = self.referee.as_ref().map(|referee| referee.failures);
         let stop = self.play(now, &mut round).err();
+        if let Some(referee) = self.referee.as_mut().filter(|referee| Some(referee.failures) == failures) {
+            let overran = stop == Some(Stop::OutOfTime) && round.tickets <= 1 && round.proposals.is_empty();
+            if overran || round.tickets > 0 {
+                referee.end_round(overran);
+            }
+        }
         round.cut_short |= stop == Some(Stop::OutOfTime) || stop.is_none() && !self.anchors.is_empty();
 
         let recheck = self.referee.as_ref().and_then(|referee| referee.offer.recheck);
@@ -246,6 +259,17 @@ impl Engine {
         self.waiting.players()
     }
 
+    /// The skills of the players of a ticket that waits, or is in an unsettled proposal.
+    pub fn skills(&self, handle: Handle) -> impl Iterator<Item = f64> {
+        self.waiting.profile(handle).people.iter().map(|person| person.skill)
+    }
+
+    /// The mean skill of each of an unsettled proposal's teams that has players.
+    pub fn team_skills(&self, proposal: &Proposal) -> Vec<f64> {
+        teams::mean_skills(&self.waiting.scene(&self.plan, Time::default(), self.seats), &proposal.lineup.teams)
+            .collect()
+    }
+
     /// How many tickets are set aside because hooks fail on them.
     pub fn set_aside_count(&self) -> usize {
         self.referee.as_ref().map_or(0, Referee::set_aside_count)
@@ -256,13 +280,11 @@ impl Engine {
         self.referee.as_ref().is_some_and(Referee::is_broken)
     }
 
-    fn play(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        self.gather.due = None;
+    /// Brings the rules, the match size, the tickets' limits and the index up to `now`.
+    fn catch_up(&mut self, now: Time) -> Result<(), Stop> {
         let mut seats = Ok(self.seats);
-        let mut answers_age = false;
         if let Some(referee) = &mut self.referee {
             referee.begin_round(now).into_iter().for_each(|handle| self.waiting.renew(handle, &self.plan, now));
-            answers_age = referee.offer.recheck.is_some();
             if self.waiting.tickets() > 0 {
                 seats = referee.size(|| self.waiting.facts(now, self.plan.settings.seats), &self.plan.settings);
             }
@@ -271,21 +293,31 @@ impl Engine {
         if std::mem::replace(&mut self.seats, seats?) != self.seats {
             self.waiting.wake_all();
         }
+        Ok(())
+    }
 
-        let look_ahead = self.plan.settings.strategy == Strategy::LookAhead;
+    fn play(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
+        self.gather.due = None;
+        self.catch_up(now)?;
         if self.anchors.is_empty() {
+            let answers_age = self.referee.as_ref().is_some_and(|referee| referee.offer.recheck.is_some());
             if answers_age || self.widens_by_oldest() {
                 self.waiting.wake_all();
             }
             self.waiting.wake_stuck(&self.plan, now, self.seats, &mut self.scratch);
             self.gave_up = false;
             self.anchors.extend(self.waiting.backfills());
-            if !look_ahead {
+            if self.plan.settings.strategy != Strategy::LookAhead {
                 self.line_up(now);
             }
         }
         self.take_turns(now, round)?;
-        if look_ahead && self.anchors.is_empty() { self.look_ahead(now, round) } else { Ok(()) }
+        match self.plan.settings.strategy {
+            Strategy::LookAhead if self.anchors.is_empty() => self.look_ahead(now, round)?,
+            Strategy::Balanced => self.balance(now, round),
+            _ => {}
+        }
+        Ok(())
     }
 
     fn widens_by_oldest(&self) -> bool {
@@ -294,7 +326,13 @@ impl Engine {
 
     fn searcher(&mut self, now: Time) -> Searcher<'_> {
         let scene = self.waiting.scene(&self.plan, now, self.seats);
-        Searcher { scene, waiting: &self.waiting, scratch: &mut self.scratch, referee: self.referee.as_mut() }
+        Searcher {
+            scene,
+            waiting: &self.waiting,
+            scratch: &mut self.scratch,
+            referee: self.referee.as_mut(),
+            sketching: false,
+        }
     }
 
     fn propose(&mut self, proposal: Proposal, round: &mut Round) {

@@ -59,4 +59,14 @@ impl Plan {
             ignores_requirements,
         }
     }
+
+    /// The roles that `supply` has too few players for. None if the smallest match can leave those seats empty.
+    pub fn short_roles(&self, seats: Seats, mut supply: impl FnMut(usize) -> usize) -> u32 {
+        let (mut roles, mut empty) = (0, 0);
+        for (role, kept) in self.quota.kept(self.roles.len()).iter().enumerate() {
+            let short = usize::from(*kept).saturating_sub(supply(role));
+            (roles, empty) = (roles | u32::from(short > 0) << role, empty + short);
+        }
+        if empty > self.settings.seats.max.saturating_sub(seats.min) { roles } else { 0 }
+    }
 }

@@ -8,7 +8,7 @@ use super::plan::Plan;
 use super::symbol::Symbol;
 use super::teams::RoleChoices;
 use super::test::{Symbols, Test, append};
-use crate::model::{Backfill, Entry, Text, Time, Value};
+use crate::model::{Backfill, Entry, Player, Text, Time, Value};
 
 /// All that matching needs of one ticket, with no strings to compare.
 #[derive(Debug, Clone, Default)]
@@ -35,6 +35,8 @@ pub struct Extras {
     /// `None` if any region suits.
     pub reach: Option<Box<[Reach]>>,
     pub avoid: Box<[Symbol]>,
+    /// The same for each team of a backfill's roster.
+    pub team_avoid: Box<[Box<[Symbol]>]>,
     /// The highest skill among the strict players.
     pub strict_skill: Option<f64>,
     /// The attributes of its `shared` requirements.
@@ -195,9 +197,10 @@ impl Profile {
         self.extras.as_ref().map_or(&[], |extras| &extras.steps)
     }
 
-    /// Whether one of this ticket's players has one of `people` on their block list.
-    pub fn avoids(&self, people: &[Person]) -> bool {
-        self.extras.as_ref().is_some_and(|extras| people.iter().any(|person| person.id.is_in(&extras.avoid)))
+    /// The block lists of all its players or, if it is a roster, of those on one team.
+    pub fn avoid(&self, team: Option<usize>) -> &[Symbol] {
+        let Some(extras) = &self.extras else { return &[] };
+        team.and_then(|team| extras.team_avoid.get(team)).unwrap_or(&extras.avoid)
     }
 
     /// How much this ticket, as an anchor, wants `candidate`.
@@ -207,6 +210,11 @@ impl Profile {
     }
 }
 
+/// Whether one of `people` is on a block list.
+pub fn blocks(avoid: &[Symbol], people: &[Person]) -> bool {
+    !avoid.is_empty() && people.iter().any(|person| person.id.is_in(avoid))
+}
+
 impl Liking {
     /// From 0 to 1, or `None` if the other ticket has no number for the attribute.
     #[inline]
@@ -214,6 +222,11 @@ impl Liking {
         let gap = (other.number(self.attribute)? - self.own).abs();
         let distance = if self.margin > 0.0 { (gap / self.margin).min(1.0) } else { f64::from(gap > 0.0) };
         Some(if self.dissimilar { distance } else { 1.0 - distance })
+    }
+
+    #[inline]
+    pub fn forbids(&self, other: &Profile) -> bool {
+        self.hard && self.score(other) == Some(0.0)
     }
 }
 
@@ -241,7 +254,7 @@ impl Extras {
             });
         }
         let players = &entry.ticket.players;
-        let mut avoid: Vec<_> = players.iter().flat_map(|player| &player.avoid).map(|id| Symbol::text(id)).collect();
+        let avoid = block_list(players.iter());
         let strict_skill = people.iter().filter(|person| person.strict).map(|person| person.skill).reduce(f64::max);
         let reach = match &entry.backfill {
             Some(backfill) => (!backfill.region.is_empty()).then(|| vec![(backfill.region.clone(), 0.0)]),
@@ -252,7 +265,9 @@ impl Extras {
             return None;
         }
         steps.sort_unstable();
-        Symbol::arrange(&mut avoid);
+        let teams = entry.backfill.as_ref().map_or(&[][..], |backfill| &backfill.teams);
+        let of_team =
+            |team| block_list(players.iter().zip(teams).filter(|(_, own)| **own == team).map(|(player, _)| player));
         let reach_of = |(name, worst_ms): (Text, f64)| {
             let avoided = entry.avoided_regions.iter().find(|(region, _)| *region == name);
             Reach {
@@ -264,11 +279,18 @@ impl Extras {
         };
         Some(Box::new(Self {
             reach: reach.map(|reach| reach.into_iter().map(reach_of).collect()),
-            avoid: avoid.into(),
+            avoid,
+            team_avoid: teams.last().into_iter().flat_map(|last| 0..=*last).map(of_team).collect(),
             strict_skill,
             shared: shared.into(),
             steps: steps.into(),
             backfill: entry.backfill.as_deref().cloned(),
         }))
     }
+}
+
+fn block_list<'a>(players: impl Iterator<Item = &'a Player>) -> Box<[Symbol]> {
+    let mut avoid: Box<[_]> = players.flat_map(|player| &player.avoid).map(|id| Symbol::text(id)).collect();
+    Symbol::arrange(&mut avoid);
+    avoid
 }

@@ -78,7 +78,7 @@ impl Engine {
         let anchors: Vec<_> = available.take(size.min(round.tickets_left())).collect();
         let (scene, waiting) = (self.waiting.scene(&self.plan, now, self.seats), &self.waiting);
         let search = |scratch: &mut Scratch, anchor: &Handle| {
-            Searcher { scene, waiting, scratch, referee: None }.attempt(*anchor)
+            Searcher { scene, waiting, scratch, referee: None, sketching: false }.attempt(*anchor)
         };
         let attempts: Vec<_> = anchors.par_iter().with_min_len(8).map_init(Scratch::default, search).collect();
 

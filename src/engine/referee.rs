@@ -15,10 +15,14 @@ use crate::model::{OnRulesError, PoolSettings, Seats, Time};
 
 /// How long a ticket is first set aside, and how long a failing hook rests.
 const PAUSE: Duration = Duration::from_secs(1);
+/// How long hooks rest that use up whole rounds for nothing.
+const OVERRUN_PAUSE: Duration = Duration::from_secs(5);
 /// A ticket's pause doubles with each offence, this many times.
 const MAX_DOUBLINGS: u32 = 6;
 /// After this many failures in a row, unless one ticket explains them, the hook itself is at fault.
 const FAILURES_IN_A_ROW: u32 = 3;
+/// It rests from the next round on, so that a run of bad tickets is first worked off, but for no more failures than this.
+const FAILURES_A_ROUND: u32 = 32;
 
 pub struct Referee {
     pub hooks: Box<dyn Hooks>,
@@ -31,6 +35,8 @@ pub struct Referee {
     retry_at: Option<Time>,
     /// Counts failures, so that a search can tell whether any coloured its result.
     pub failures: u64,
+    /// Rounds in a row whose time ran out before they got anywhere.
+    overruns: u32,
 }
 
 /// The round must end here.
@@ -62,6 +68,7 @@ struct Health {
     failures: u32,
     blamed: Option<Handle>,
     blamed_several: bool,
+    failed_at: Time,
     rests_until: Time,
 }
 
@@ -73,15 +80,18 @@ impl Health {
 
 impl Referee {
     pub fn new(hooks: Box<dyn Hooks>, pool: &PoolSettings) -> Self {
+        let offer = hooks.offer();
         Self {
-            offer: hooks.offer(),
+            // A hook that replaces the requirements leaves none to fall back on.
+            falls_back: pool.on_rules_error == OnRulesError::Baseline && !offer.ignores_requirements(),
+            offer,
             hooks,
-            falls_back: pool.on_rules_error == OnRulesError::Baseline,
             now: Time::default(),
             offenders: BTreeMap::new(),
             health: Default::default(),
             retry_at: None,
             failures: 0,
+            overruns: 0,
         }
     }
 
@@ -94,11 +104,26 @@ impl Referee {
         self.now = now;
         self.retry_at.take_if(|retry| *retry <= now);
         self.hooks.begin_round(now);
+        for health in self.health.iter_mut().filter(|health| health.is_broken()) {
+            health.rests_until = health.rests_until.max(health.failed_at + PAUSE);
+        }
         let over = self
             .offenders
             .iter_mut()
-            .filter_map(|(handle, offender)| Some(offender.until.take_if(|until| *until <= now).and(Some(*handle))?));
+            .filter_map(|(handle, offender)| offender.until.take_if(|until| *until <= now).and(Some(*handle)));
         over.collect()
+    }
+
+    /// Ends a round that had work for the hooks. Those too slow to get past one anchor count as failing.
+    pub fn end_round(&mut self, overran: bool) {
+        if self.health.iter().any(|health| health.rests_until > self.now) {
+            return;
+        }
+        self.overruns = if overran { self.overruns + 1 } else { 0 };
+        if self.overruns >= FAILURES_IN_A_ROW {
+            self.retry_at = Some(self.now + OVERRUN_PAUSE);
+            self.health.iter_mut().for_each(|health| health.rests_until = self.now + OVERRUN_PAUSE);
+        }
     }
 
     pub fn forget(&mut self, handle: Handle) {
@@ -118,7 +143,7 @@ impl Referee {
 
     /// Whether some hook keeps failing, and no one ticket explains it.
     pub fn is_broken(&self) -> bool {
-        self.health.iter().any(Health::is_broken)
+        self.overruns >= FAILURES_IN_A_ROW || self.health.iter().any(Health::is_broken)
     }
 
     /// Whether a ticket must not be matched for now.
@@ -151,6 +176,17 @@ impl Referee {
             }
             other => allowed.binary_search(&other).is_ok(),
         });
+        Ok(())
+    }
+
+    /// Keeps the candidates that the `requirements` hook allows `ticket`, and that it allows in turn.
+    pub fn retain_mutual(&mut self, ticket: Handle, candidates: &mut Vec<Handle>) -> Result<(), Stop> {
+        self.retain_allowed(ticket, candidates, |other| *other)?;
+        for other in std::mem::take(candidates) {
+            let mut back = vec![ticket];
+            self.retain_allowed(other, &mut back, |ticket| *ticket)?;
+            candidates.extend(back.first().map(|_| other));
+        }
         Ok(())
     }
 
@@ -252,7 +288,9 @@ impl Referee {
     /// The `nudge` hook's effective skills.
     pub fn nudge(&mut self, window: &[Contender]) -> Result<Ruling<Vec<f64>>, Stop> {
         const HOOK: Hook = Hook::Nudge;
-        if !self.is_ready(HOOK)? || window.iter().any(|contender| self.is_set_aside(contender.ticket)) {
+        if !self.is_ready(HOOK)? {
+            return Ok(Ruling::Baseline);
+        } else if window.iter().any(|contender| self.is_set_aside(contender.ticket)) {
             return Ok(self.fallback());
         }
         let ask = |referee: &mut Self, window: &[Contender]| {
@@ -330,8 +368,8 @@ impl Referee {
         self.failures += 1;
         self.retry_at = Some(self.now + PAUSE);
         let health = &mut self.health[hook as usize];
-        health.failures += 1;
-        if health.is_broken() {
+        (health.failures, health.failed_at) = (health.failures + 1, self.now);
+        if health.is_broken() && (health.blamed.is_none() || health.failures >= FAILURES_A_ROUND) {
             health.rests_until = self.now + PAUSE;
         }
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Handle;
 use super::plan::Plan;
-use super::profile::{Profile, Reach};
+use super::profile::{Profile, Reach, blocks};
 use super::symbol::Symbol;
 use super::test::Trial;
 use crate::model::{AvoidScope, RelaxBy, Seats, Time};
@@ -48,27 +48,34 @@ impl<'a> Scene<'a> {
     #[inline]
     fn accepts(&self, own: &Profile, other: &Profile) -> bool {
         self.meets_requirements(own, other, &[])
-            && !(own.has_hard_liking
-                && own.likings.iter().any(|liking| liking.hard && liking.score(other) == Some(0.0)))
-            && (own.extras.is_none() || self.tolerates(own, other))
+            && !(own.has_hard_liking && own.likings.iter().any(|liking| liking.forbids(other)))
+            && (own.extras.is_none() || !self.blocks(own, other) && !self.is_too_strict(own, other))
             && (!self.plan.gap_is_pairwise || self.close_in_skill(own, other))
     }
 
     #[inline]
     pub fn meets_requirements(&self, own: &Profile, other: &Profile, unshared: &[Symbol]) -> bool {
-        // Only a ticket with extras has requirements that widen.
-        let wait = if own.extras.is_some() { self.widening_wait(own, other.submitted_at) } else { Duration::ZERO };
-        let trial = Trial { own, other, wait, unshared };
+        let trial = self.trial(own, other, unshared);
         own.tests.iter().all(|test| test.holds(&trial))
     }
 
-    fn tolerates(&self, own: &Profile, other: &Profile) -> bool {
-        let blocked = self.plan.settings.avoid_scope == AvoidScope::Match && own.avoids(&other.people);
-        !blocked && self.strict_skill(own).is_none_or(|skill| !self.outclasses(skill, other))
+    #[inline]
+    pub fn trial<'t>(&self, own: &'t Profile, other: &'t Profile, unshared: &'t [Symbol]) -> Trial<'t> {
+        // Only a ticket with extras has requirements that widen.
+        let wait = if own.extras.is_some() { self.widening_wait(own, other.submitted_at) } else { Duration::ZERO };
+        Trial { own, other, wait, unshared }
+    }
+
+    pub fn blocks(&self, own: &Profile, other: &Profile) -> bool {
+        self.plan.settings.avoid_scope == AvoidScope::Match && blocks(own.avoid(None), &other.people)
+    }
+
+    pub fn is_too_strict(&self, own: &Profile, other: &Profile) -> bool {
+        self.strict_skill(own).is_some_and(|skill| self.outclasses(skill, other))
     }
 
     /// With `relaxBy: oldest`, an older third player may widen the limit, so only a pair is judged here.
-    fn close_in_skill(&self, own: &Profile, other: &Profile) -> bool {
+    pub fn close_in_skill(&self, own: &Profile, other: &Profile) -> bool {
         let settings = &self.plan.settings;
         let judged_later = settings.relax_by == RelaxBy::Oldest && self.seats.max > 2;
         let limit = settings.max_team_skill_gap.at(self.widening_wait(own, other.submitted_at));

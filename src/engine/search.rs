@@ -6,6 +6,7 @@ use super::hooks::Hook;
 use super::index::{Candidate, Cursor, Rank, Scratch};
 use super::referee::{Referee, Ruling, Stop};
 use super::scene::Scene;
+use super::teams::ALL_ROLES;
 use super::waiting::Waiting;
 
 /// An anchor gives up after undoing this many members. It bounds a search that has no answer.
@@ -39,6 +40,8 @@ pub struct Searcher<'a> {
     pub waiting: &'a Waiting,
     pub scratch: &'a mut Scratch,
     pub referee: Option<&'a mut Referee>,
+    /// It is enough to know that a match exists. See [`Group::sketch`].
+    pub sketching: bool,
 }
 
 /// Why a search broke off.
@@ -105,8 +108,15 @@ impl Searcher<'_> {
         if self.referee.as_ref().is_some_and(|referee| referee.withholds(anchor)) {
             return Ok(Outcome::GaveUp);
         }
+        let scarce_roles = self.waiting.scarce_roles(self.scene.plan);
         let Some(mut run) = self.start(anchor, without) else { return Ok(Outcome::Impossible) };
-        let outcome = if run.has(Hook::Selection) { run.select() } else { run.backtrack() };
+        let outcome = if run.lacks_company(scarce_roles, false) {
+            Ok(Outcome::Impossible)
+        } else if run.has(Hook::Selection) {
+            run.select()
+        } else {
+            run.backtrack()
+        };
         attempt.steps += run.cursor.steps;
         attempt.undone.extend(run.undone);
         outcome
@@ -124,6 +134,7 @@ impl Searcher<'_> {
             cursor: Cursor::new(self.waiting.index(), self.scene, anchor, self.scratch),
             referee: self.referee.as_deref_mut(),
             without,
+            sketching: self.sketching,
             vetted: Vec::new(),
             batch: 0,
             undone: Members::new(),
@@ -140,6 +151,7 @@ struct Run<'a> {
     cursor: Cursor<'a>,
     referee: Option<&'a mut Referee>,
     without: Option<Handle>,
+    sketching: bool,
     /// Candidates that the `requirements` hook allowed every member, best last.
     vetted: Vec<Candidate>,
     /// The size of the latest batch. It doubles while the hook refuses, so that calls stay few.
@@ -164,7 +176,7 @@ impl Run<'_> {
             }
             let Some(rank) = path.pop() else { return Ok(Outcome::Impossible) };
             if self.undone.len() == MAX_UNDOS {
-                return Ok(Outcome::GaveUp);
+                return Ok(if self.lacks_company(ALL_ROLES, true) { Outcome::Impossible } else { Outcome::GaveUp });
             }
             // The member who filled the group never narrowed the cursor, which can then go on as it is.
             let narrowed = !self.group.is_full();
@@ -174,6 +186,41 @@ impl Run<'_> {
                 self.rewind(Some(rank));
             }
         }
+    }
+
+    /// Whether too few players are compatible with the anchor for some of `roles`, or else `in_all`.
+    /// That proves at little cost what backtracking among players who are alike never would.
+    fn lacks_company(&mut self, roles: u32, in_all: bool) -> bool {
+        let (plan, seats) = (self.scene.plan, self.scene.seats);
+        if roles == 0 || self.scene.profile(self.group.members()[0]).backfill().is_some() {
+            return false;
+        }
+        let kept = plan.quota.kept(plan.roles.len());
+        let supply = |role: usize| match usize::from(kept[role]) {
+            wanted if roles & 1 << role != 0 => wanted - self.shortfall(1 << role, wanted),
+            enough => enough,
+        };
+        let lacks = plan.short_roles(seats, supply) != 0 || in_all && self.shortfall(ALL_ROLES, seats.min) > 0;
+        self.rewind(None);
+        lacks
+    }
+
+    /// How many of `wanted` players with one of `roles` are not among the anchor's and its candidates'.
+    fn shortfall(&mut self, roles: u32, mut wanted: usize) -> usize {
+        (1..self.group.members().len()).for_each(|_| self.group.undo());
+        self.rewind(None);
+        self.cursor.need(roles, self.group.open_seats());
+        let anchor = self.group.members()[0];
+        let mut next = Some(anchor);
+        while let Some(ticket) = next {
+            if ticket == anchor || self.group.try_add(ticket).then(|| self.group.undo()).is_some() {
+                let people = self.scene.profile(ticket).people.iter();
+                wanted = wanted.saturating_sub(people.filter(|person| person.roles.mask & roles != 0).count());
+            }
+            let candidates = std::iter::from_fn(|| self.cursor.next()).map(|candidate| candidate.handle);
+            next = candidates.take(if wanted > 0 { 2 } else { 0 }).find(|candidate| *candidate != anchor);
+        }
+        wanted
     }
 
     /// Lets the `selection` hook pick. A pick that cannot join the earlier ones is struck off, and the hook asked again.
@@ -319,6 +366,9 @@ impl Run<'_> {
     }
 
     fn finish(&mut self) -> Result<Option<Proposal>, Break> {
+        if let Some(sketch) = (self.sketching && !self.has(Hook::Teams)).then(|| self.group.sketch()).flatten() {
+            return Ok(Some(sketch));
+        }
         match finish(&self.scene, &self.group, self.referee.as_deref_mut(), self.without.is_some())? {
             Ruling::Answer(proposal) => Ok(proposal),
             Ruling::Baseline | Ruling::Failed => Err(Break::TeamsFailed(self.group.members().into())),

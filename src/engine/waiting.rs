@@ -74,6 +74,15 @@ impl Waiting {
         &self.index
     }
 
+    pub fn profile(&self, handle: Handle) -> &Profile {
+        &self.profiles[handle as usize]
+    }
+
+    /// When a ticket's limits next change.
+    pub fn alarm(&self, handle: Handle) -> Option<Time> {
+        self.alarms[handle as usize]
+    }
+
     pub fn state(&self, handle: Handle) -> State {
         self.states[handle as usize]
     }
@@ -94,6 +103,12 @@ impl Waiting {
     /// The tickets that are not stuck.
     pub fn open(&self) -> impl Iterator<Item = Handle> {
         self.states.iter().zip(0..).filter(|(state, _)| **state == State::Open).map(|(_, handle)| handle)
+    }
+
+    /// The tickets that can be put in a match, stuck or not.
+    pub fn available(&self) -> impl Iterator<Item = Handle> {
+        let states = self.states.iter().zip(0..);
+        states.filter(|(state, _)| matches!(state, State::Open | State::Stuck)).map(|(_, handle)| handle)
     }
 
     pub fn backfills(&self) -> impl DoubleEndedIterator<Item = Handle> {
@@ -229,11 +244,15 @@ impl Waiting {
 
     /// Whether enough players wait, and enough for each role, for the smallest match.
     pub fn could_seat(&self, scene: &Scene) -> bool {
-        let plan = scene.plan;
-        let may_stay_empty = plan.settings.seats.max.saturating_sub(scene.seats.min);
-        let kept = plan.quota.kept(plan.roles.len()).iter().zip(self.role_supply);
-        let short: usize = kept.map(|(seats, supply)| usize::from(*seats).saturating_sub(supply)).sum();
-        self.players >= scene.seats.min && short <= may_stay_empty
+        self.players >= scene.seats.min && scene.plan.short_roles(scene.seats, |role| self.role_supply[role]) == 0
+    }
+
+    /// The roles whose share of the players is under a quarter of their share of the seats.
+    pub fn scarce_roles(&self, plan: &Plan) -> u32 {
+        let kept = plan.quota.kept(plan.roles.len()).iter().zip(self.role_supply).enumerate();
+        let is_scarce =
+            |kept: u8, supply: usize| 4 * supply * plan.settings.seats.max < usize::from(kept) * self.players;
+        kept.fold(0, |roles, (role, (kept, supply))| roles | u32::from(is_scarce(*kept, supply)) << role)
     }
 
     pub fn facts(&self, now: Time, seats: Seats) -> QueueFacts {
@@ -263,9 +282,7 @@ impl Waiting {
     }
 
     fn queued(&self) -> impl Iterator<Item = &Profile> {
-        let queued =
-            self.profiles.iter().zip(&self.states).filter(|(_, state)| matches!(state, State::Open | State::Stuck));
-        queued.map(|(profile, _)| profile)
+        self.available().map(|handle| self.profile(handle))
     }
 
     fn age_priorities(&mut self) {
@@ -287,7 +304,7 @@ impl Waiting {
         self.players = apply(self.players, ticket.seats());
         self.with_age_priority = apply(self.with_age_priority, usize::from(ticket.age_priority != 0.0));
         for (role, supply) in self.role_supply[..plan.roles.len()].iter_mut().enumerate() {
-            *supply = apply(*supply, ticket.people.iter().filter(|person| person.roles.mask & 1 << role != 0).count());
+            *supply = apply(*supply, ticket.people.iter().filter(|person| person.roles.takes(role)).count());
         }
     }
 }

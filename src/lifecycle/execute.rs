@@ -141,6 +141,7 @@ fn draft<T>(
 fn no_room(list: &str, limit: usize) -> Refusal {
     Refusal::Full(match lists::waiting_pool(list) {
         Some(pool) => format!("the pool {pool:?} is full; its limit is {limit} waiting tickets"),
+        None if list == lists::POOLS => format!("there are too many pools; the limit is {}", limits::POOLS),
         None => format!("there are too many {list}; the limit is {limit}"),
     })
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::transaction::invalid;
-use super::{Halt, Refusal, Transaction, lists};
+use super::{Directory, Halt, Refusal, Transaction, lists};
 use crate::model::limits;
 use crate::state::{Kind, Version};
 use crate::wire::internal::{ModuleUseRecord, PoolRecord};
@@ -192,9 +192,10 @@ fn change(
         txn.delete::<PoolRecord>(name);
         return Ok(None);
     }
-    if version.is_none() {
-        // One more for the record of `defaultPool`.
-        txn.need_room(lists::POOLS.into(), limits::POOLS + 1);
+    if version.is_none() && name != Directory::DEFAULT {
+        // The record of `defaultPool` is in the list, and is no pool.
+        let default = usize::from(txn.raw(&Kind::Pool.key(Directory::DEFAULT))?.is_some());
+        txn.need_room(lists::POOLS.into(), limits::POOLS + default);
     }
     txn.put(name, &record);
     Ok(Some(txn.version()))

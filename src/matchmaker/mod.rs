@@ -1,6 +1,8 @@
 //! Runs pools: from the store's feed, through the engine and the lifecycle, back to the store.
 
+mod figures;
 mod leases;
+mod meters;
 mod queue;
 mod routes;
 mod worker;
@@ -10,8 +12,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use prometheus_client::registry::Registry;
 use tokio::sync::Semaphore;
 
+use self::meters::Meters;
 pub use self::queue::{Queue, StartedRules};
 pub use self::routes::Routes;
 use self::worker::WorkerHandle;
@@ -53,6 +57,7 @@ struct Context {
     retain: Duration,
     rules_threads: Semaphore,
     baseline_threads: Semaphore,
+    meters: Arc<Meters>,
 }
 
 impl Context {
@@ -74,7 +79,7 @@ impl Context {
 }
 
 impl Matchmaker {
-    pub fn new(store: Arc<dyn Store>, host: Arc<Host>, node: &str, retain: Duration) -> Self {
+    pub fn new(store: Arc<dyn Store>, host: Arc<Host>, node: &str, retain: Duration, metrics: &mut Registry) -> Self {
         let baseline_threads = Semaphore::new(ROUNDS_A_CORE * rayon::current_num_threads());
         Self {
             context: Arc::new(Context {
@@ -83,6 +88,7 @@ impl Matchmaker {
                 retain,
                 rules_threads: Semaphore::new(RULES_THREADS),
                 baseline_threads,
+                meters: Meters::register(metrics),
             }),
             node: node.into(),
             directory: Directory::default(),

@@ -1,11 +1,11 @@
 //! One queue's engine, kept in step with the store's records. It has no clock and does no I/O.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::engine::{Engine, Handle, Hooks, Proposal};
+use super::figures::Figures;
+use crate::engine::{Engine, Handle, Hooks, Proposal, spread};
 use crate::lifecycle::forming::{Formed, Forming, Sighting};
 use crate::lifecycle::{Refusal, Stored, random_id};
 use crate::model::{Entry, Invalid, PoolSettings, Time};
@@ -15,8 +15,6 @@ use crate::wire::{backfill_entry, match_to_wire, stored_entry, timestamp, v1};
 
 /// About a tenth of a second. Then cancellations are taken in and matches go out, and the pass resumes.
 const ROUND_STEPS: usize = 2_000_000;
-/// Wait estimates come from this many of the latest matched tickets.
-const RECENT_WAITS: usize = 128;
 
 pub struct Queue {
     settings: Arc<PoolSettings>,
@@ -27,8 +25,7 @@ pub struct Queue {
     parts: Vec<Option<Part>>,
     /// The latest round's, until they are settled.
     proposals: Vec<Proposal>,
-    recent_waits: VecDeque<f64>,
-    counts: v1::PoolStats,
+    figures: Figures,
 }
 
 /// A ticket or backfill in the engine.
@@ -51,15 +48,14 @@ impl Queue {
             handles: HashMap::default(),
             parts: Vec::new(),
             proposals: Vec::new(),
-            recent_waits: VecDeque::new(),
-            counts: v1::PoolStats::default(),
+            figures: Figures::default(),
         }
     }
 
     /// The same tickets under other settings or rules.
     pub fn reconfigured(self, settings: Arc<PoolSettings>, rules: StartedRules, now: Time) -> Self {
         let hold_end = self.engine.hold_end().map(|end| end.min(now + settings.look_ahead.wait));
-        let mut queue = Self { recent_waits: self.recent_waits, counts: self.counts, ..Self::new(settings, rules) };
+        let mut queue = Self { figures: self.figures, ..Self::new(settings, rules) };
         drop(self.engine);
         queue.engine.resume_hold(hold_end);
         queue.apply(
@@ -110,38 +106,38 @@ impl Queue {
     /// Runs a round, and returns the matches to commit. [`Queue::settle`] must follow.
     pub fn round(&mut self, now: Time) -> Vec<Forming> {
         let round = self.engine.round(now, ROUND_STEPS);
-        self.counts.rounds += 1;
-        self.counts.rounds_cut_short += u64::from(round.cut_short);
+        self.figures.note_round(round.cut_short);
         self.proposals = round.proposals;
         self.proposals.iter().map(|proposal| self.forming(proposal)).collect()
     }
 
-    /// Takes in what the store made of each of the round's matches.
-    pub fn settle(&mut self, results: &[Result<Formed, Refusal>], now: Time) {
-        let mut stale = Vec::new();
-        for (proposal, result) in std::mem::take(&mut self.proposals).iter().zip(results) {
-            self.engine.settle(proposal, *result == Ok(Formed::Committed), now);
+    /// Takes in what the store made of each of the round's matches. Returns the seconds that each matched ticket waited.
+    pub fn settle(&mut self, formings: Vec<Forming>, results: &[Result<Formed, Refusal>], now: Time) -> Vec<f64> {
+        let (mut stale, mut waits) = (Vec::new(), Vec::new());
+        for ((proposal, forming), result) in std::mem::take(&mut self.proposals).iter().zip(formings).zip(results) {
             match result {
-                Ok(Formed::Committed) => self.forget_matched(proposal, now),
+                Ok(Formed::Committed) => self.forget_matched(proposal, forming.formed, &mut waits, now),
                 Ok(Formed::Stale(keys)) => stale.extend(keys),
                 Err(_) => {}
             }
+            self.engine.settle(proposal, *result == Ok(Formed::Committed), now);
         }
         // If one has only changed, the feed will bring it back.
         stale.into_iter().for_each(|key| self.remove(key, now));
+        waits
     }
 
     pub fn stats(&self) -> v1::PoolStats {
-        let mut waits: Vec<_> = self.recent_waits.iter().copied().collect();
-        waits.sort_by(f64::total_cmp);
         v1::PoolStats {
             waiting_tickets: self.engine.waiting_tickets() as u32,
             waiting_players: self.engine.waiting_players() as u32,
-            median_wait_seconds: waits.get(waits.len() / 2).copied(),
-            p90_wait_seconds: waits.get(waits.len() * 9 / 10).copied(),
             hold_end_time: self.engine.hold_end().map(timestamp),
-            ..self.counts
+            ..self.figures.stats()
         }
+    }
+
+    pub fn recent_matches(&self) -> Vec<v1::RecentMatch> {
+        self.figures.recent_matches()
     }
 
     fn forming(&self, proposal: &Proposal) -> Forming {
@@ -163,16 +159,21 @@ impl Queue {
         }
     }
 
-    fn forget_matched(&mut self, proposal: &Proposal, now: Time) {
-        self.counts.matches += 1;
-        self.counts.matched_tickets += proposal.members.len() as u64;
+    /// Counts a committed match, and adds its tickets' waits to the round's.
+    fn forget_matched(&mut self, proposal: &Proposal, formed: v1::Match, waits: &mut Vec<f64>, now: Time) {
+        let earlier = waits.len();
         for part in proposal.parties().filter_map(|handle| self.parts[handle as usize].take()) {
             self.handles.remove(&part.sighting.key);
-            if part.sighting.key.kind == Kind::Ticket {
-                self.recent_waits.truncate(RECENT_WAITS - 1);
-                self.recent_waits.push_front(now.since(part.since).as_secs_f64());
-            }
+            waits.extend((part.sighting.key.kind == Kind::Ticket).then(|| now.since(part.since).as_secs_f64()));
         }
+        let recent = v1::RecentMatch {
+            r#match: Some(formed),
+            form_time: Some(timestamp(now)),
+            skill_spread: spread(proposal.members.iter().flat_map(|member| self.engine.skills(*member))),
+            team_skills: self.engine.team_skills(proposal),
+            longest_wait_seconds: waits[earlier..].iter().copied().fold(0.0, f64::max),
+        };
+        self.figures.note_match(recent, &waits[earlier..]);
     }
 
     fn remove(&mut self, key: &Key, now: Time) {

@@ -11,13 +11,15 @@ use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Context;
+use super::meters::Meter;
 use super::queue::{Queue, StartedRules};
 use crate::lifecycle::forming::{self, Fence};
 use crate::lifecycle::{Pool, PoolRules, QueueId, execute, execute_one, pools};
-use crate::model::{OnRulesError, Time};
+use crate::model::{DEFAULT_POOL, OnRulesError, Time};
 use crate::rules::{self, Guest, Journal, RulesError};
 use crate::state::{Change, Key, Record};
 use crate::wire::internal::ReportRecord;
+use crate::wire::v1::Source;
 
 /// Up to this many changes are taken in on the spot. More are worth a trip to another thread.
 const INLINE_CHANGES: usize = 64;
@@ -55,6 +57,7 @@ struct Worker {
     fence: Option<Fence>,
     inbox: Arc<Inbox>,
     journal: Journal,
+    meter: Meter,
     /// `None` until the pool's rules have started.
     queue: Option<Queue>,
     /// What the queue should run under, and soon will.
@@ -71,6 +74,7 @@ impl WorkerHandle {
         let worker = Worker {
             context: Arc::clone(context),
             journal: Journal::new(&id.pool),
+            meter: Meter::new(&context.meters),
             id,
             fence: fence.clone(),
             inbox: Arc::clone(&inbox),
@@ -104,6 +108,9 @@ impl Worker {
         loop {
             let pool = self.inbox.mail.lock().pool.take();
             if pool.is_some() && pool != self.pool {
+                if pool.as_ref().is_some_and(|pool| pool.source != Source::Default) || self.id.pool == DEFAULT_POOL {
+                    self.meter.name(&self.id.pool);
+                }
                 self.pool = pool;
                 self.start_rules(Duration::ZERO);
             }
@@ -223,7 +230,7 @@ impl Worker {
         let results =
             execute(&*context.store, context.retain, &formings, |txn, forming| forming::form(txn, forming, fence))
                 .await;
-        queue.settle(&results, context.store.now());
+        self.meter.note_round(took, &queue.settle(formings, &results, context.store.now()));
         let wanted = self.pool.as_ref().and_then(|pool| pool.rules.as_ref());
         if queue.engine().rules_are_broken()
             && wanted.is_some_and(|rules| rules.version.version == queue.rules_version())
@@ -264,13 +271,17 @@ impl Worker {
         if now < next && hold == earlier.stats.and_then(|stats| stats.hold_end_time) {
             return Some(next);
         }
-        let mut report =
-            ReportRecord { stats: self.queue.as_ref().map(Queue::stats), rules: Some(self.journal.status()) };
+        let mut report = ReportRecord {
+            stats: self.queue.as_ref().map(Queue::stats),
+            rules: Some(self.journal.status()),
+            recent_matches: self.queue.iter().flat_map(Queue::recent_matches).collect(),
+        };
         if let (Some(queue), Some(stats), Some(rules)) = (&self.queue, &mut report.stats, &mut report.rules) {
             stats.last_round_seconds = self.last_round.as_secs_f64();
             (rules.running_version, rules.held_tickets) =
                 (queue.rules_version().to_owned(), queue.engine().set_aside_count() as u32);
         }
+        self.meter.note_report(&report);
         if report == *earlier {
             return None;
         }

@@ -36,6 +36,12 @@ pub const POOLS_A_PLAYER: usize = 32;
 pub const BATCH_ITEMS: usize = 10_000;
 /// Tickets in one page of `ListTickets`.
 pub const PAGE_TICKETS: usize = 1_000;
+/// The tickets that `ExplainTicket` tries one against.
+pub const EXPLAINED_CANDIDATES: usize = 5_000;
+/// Calls of `ExplainTicket` in progress on one node.
+pub const EXPLANATIONS: usize = 8;
+/// The matches that `GetPool` shows.
+pub const RECENT_MATCHES: usize = 10;
 /// A rules module's file.
 pub const MODULE_BYTES: usize = 64 << 20;
 /// Any span of time: ten years. Sums of such spans stay far from overflow.

@@ -1,8 +1,11 @@
-//! What a ticket takes from its players: attributes, skill and latencies.
+//! What a ticket takes from its players: attributes, skill, latencies and roles.
 
 use std::borrow::Cow;
 
-use super::{Attributes, Form, PartyRule, PoolSettings, Scalar, Text, Ticket, Value};
+use pathfinding::kuhn_munkres::kuhn_munkres;
+use pathfinding::matrix::Matrix;
+
+use super::{Attributes, Form, PartyRule, Player, PoolSettings, Scalar, TeamShape, Text, Ticket, Value};
 
 impl Ticket {
     /// The ticket's own attributes, then those it lacks and its players have.
@@ -39,6 +42,22 @@ impl Ticket {
             });
         }
         Some(reach)
+    }
+}
+
+impl TeamShape {
+    /// Whether each of the players can have a seat of a role that they take.
+    pub(super) fn can_seat(&self, players: &[Player]) -> bool {
+        if self.roles.is_empty() || players.len() > self.seats.max {
+            return players.len() <= self.seats.max;
+        }
+        let kept: Vec<_> = self.roles.iter().flat_map(|(role, count)| std::iter::repeat_n(role, *count)).collect();
+        let suits = |player: &Player, seat| {
+            kept.get(seat).is_none_or(|role: &&Text| player.roles.is_empty() || player.roles.contains(role))
+        };
+        let fits =
+            Matrix::from_fn(players.len(), self.seats.max, |(player, seat)| i32::from(suits(&players[player], seat)));
+        kuhn_munkres(&fits).0 as usize == players.len()
     }
 }
 

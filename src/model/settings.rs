@@ -58,6 +58,7 @@ pub struct TeamShape {
 pub enum Strategy {
     #[default]
     QueueOrder,
+    Balanced,
     LookAhead,
 }
 
@@ -242,6 +243,9 @@ impl PoolSettings {
             return Err(Invalid::new(field, format_args!("gives a match size of {max}; it must be at least 2")));
         }
         check_size(field, max, limits::MATCH_PLAYERS, "players")?;
+        if let Some(teams) = self.team_seats().filter(|teams| teams.max != max) {
+            return Err(Invalid::new("matchSize", format_args!("is {max}, but the teams hold {} players", teams.max)));
+        }
         if !(1..=max).contains(&min) {
             return Err(Invalid::new(
                 "minMatchSize",
@@ -250,9 +254,6 @@ impl PoolSettings {
         }
         check_size("teams", self.roles().len(), limits::ROLES, "roles")?;
         match self.team_seats() {
-            Some(teams) if teams.max != max => {
-                Err(Invalid::new("matchSize", format_args!("is {max}, but the teams hold {} players", teams.max)))
-            }
             Some(teams) if teams.min > min => {
                 Err(Invalid::new("minMatchSize", format_args!("is {min}, but the teams need {} players", teams.min)))
             }
@@ -278,6 +279,12 @@ impl PoolSettings {
                     return Err(Invalid::new("roles", problem)).within_item("players", index);
                 }
             }
+        }
+        if ticket.players.len() > 1
+            && largest_team.is_some()
+            && !self.teams.iter().any(|team| team.can_seat(&ticket.players))
+        {
+            return Err(Invalid::new("players", "no team has a role for each player of this party"));
         }
         if ticket.players.len() > 1 && ticket.reach().is_some_and(|reach| reach.is_empty()) {
             return Err(Invalid::new("players", "no region is in every player's latencyMs"));

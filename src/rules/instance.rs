@@ -29,12 +29,13 @@ pub struct Exports {
     pub load: TypedFunc<(Vec<wit::Ticket>,), ()>,
     pub forget: TypedFunc<(Vec<Handle>,), ()>,
     pub allowed: HookFunc<(wit::Context, Handle, Vec<Handle>), Vec<Handle>>,
-    pub select: HookFunc<(wit::Context, Handle, Vec<wit::Candidate>, wit::Seats), Option<Vec<Handle>>>,
+    pub select: HookFunc<SelectParams, Option<Vec<Handle>>>,
     pub split: HookFunc<(wit::Context, Vec<Handle>, wit::Lineup), Option<wit::Lineup>>,
     pub nudge: HookFunc<(wit::Context, Vec<wit::Contender>), Vec<f64>>,
     pub size: HookFunc<(wit::Context, wit::Queue), wit::Seats>,
 }
 
+type SelectParams = (wit::Context, Handle, Vec<wit::Candidate>, wit::Seats);
 pub type HookFunc<Params, Answer> = Option<TypedFunc<Params, (Answer,)>>;
 
 impl Instance {

@@ -96,7 +96,12 @@ impl Sandbox {
             (Some(Trap::StackOverflow), _) => "it overflowed its stack".to_owned(),
             (Some(trap), _) => format!("it trapped ({})", trap.to_string().trim_start_matches("wasm trap: ")),
             (_, Some(I32Exit(code))) => format!("it exited with code {code}"),
-            _ => error.root_cause().to_string(),
+            _ => match error.root_cause().to_string() {
+                cause if cause.contains("fuel allocated for hostcalls") => {
+                    format!("it passed out more than the limit of {} MiB at once", ANSWER_BYTES >> 20)
+                }
+                cause => cause,
+            },
         };
         match self.last_words.take() {
             words if words.is_empty() => cause,

@@ -8,13 +8,16 @@ use super::report::{Fate, Report, Tally, percentile, sorted};
 const COLOURS: [RGBColor; 2] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0)];
 const PLOT_SIZE: (u32, u32) = (520, 300);
 /// How many points a plot of medians has.
-const BUCKETS: usize = 24;
+const BUCKETS: usize = 16;
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;max-width:1080px;margin:2em auto;padding:0 1em;color:#222;background:#fff}\
-    table{border-collapse:collapse;font-variant-numeric:tabular-nums}th,td{padding:.15em .7em;text-align:right;white-space:nowrap}\
+    table{font-size:14px;border-collapse:collapse;font-variant-numeric:tabular-nums}th,td{padding:.15em .45em;text-align:right;white-space:nowrap}\
     td:first-child{text-align:left}tr:first-child{border-bottom:1px solid #999}section{overflow-x:auto}h2{font-size:1.1em;margin-bottom:0}\
-    main{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(100%,420px),1fr));gap:1em;margin-top:2em}\
+    main{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(100%,420px),1fr));gap:1em}nav{margin:2em 0 1em;font-weight:600}nav span{margin-right:2em}\
     figure{margin:0}figcaption{font-weight:600}svg{width:100%;height:auto}";
+
+const KEY: &str = "Left: cancelled or declined. Waiting: when the run ended. Spread: the standard deviation of skill in a match. \
+    Team gap: between the teams' mean skills. Skips: how often look-ahead passed a ticket over.";
 
 type Line = Vec<(f64, f64)>;
 
@@ -28,6 +31,9 @@ pub fn page(runs: &[(Report, Tally)]) -> String {
         let rows: String = report.table().iter().enumerate().map(row).collect();
         let (name, summary) = (escape(&report.name), escape(&report.summary()));
         format!("<section><h2 style=\"color:rgb({red},{green},{blue})\">&#9644; {name}</h2><p>{summary}</p><table>{rows}</table></section>")
+    });
+    let legend = runs.iter().zip(COLOURS).map(|((report, _), RGBColor(red, green, blue))| {
+        format!("<span style=\"color:rgb({red},{green},{blue})\">&#9644; {}</span>", escape(&report.name))
     });
     let lines = |line: &dyn Fn(&Tally) -> Line| runs.iter().map(|(_, tally)| line(tally)).collect::<Vec<_>>();
     let hours = |tally: &Tally, fate: &Fate| fate.arrived.since(tally.tickets[0].arrived).as_secs_f64() / 3600.0;
@@ -65,8 +71,10 @@ pub fn page(runs: &[(Report, Tally)]) -> String {
     ];
     format!(
         "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\
-         <title>Matchwright simulation</title><style>{STYLE}</style><h1>Matchwright simulation</h1>{}<main>{}</main></html>\n",
+         <title>Matchwright simulation</title><style>{STYLE}</style><h1>Matchwright simulation</h1>{}\
+         <p>{KEY}</p><nav>{}</nav><main>{}</main></html>\n",
         sections.collect::<String>(),
+        legend.collect::<String>(),
         figures.into_iter().flatten().collect::<String>(),
     )
 }
@@ -84,7 +92,9 @@ fn median_waits(tally: &Tally, key: impl Fn(&Fate) -> f64) -> Line {
     let median = |bucket: &[(f64, f64)]| {
         Some((bucket[bucket.len() / 2].0, percentile(&sorted(bucket.iter().map(|point| point.1)), 0.5)?))
     };
-    points.chunks(points.len().div_ceil(BUCKETS).max(1)).filter_map(median).collect()
+    let mut line: Line = points.chunks(points.len().div_ceil(BUCKETS).max(1)).filter_map(median).collect();
+    line.dedup_by_key(|(key, _)| *key);
+    line
 }
 
 /// `None` if there is nothing to plot.
@@ -104,7 +114,8 @@ fn figure(title: &str, x_label: &str, y_label: &str, lines: &[Line]) -> Option<S
             .y_label_area_size(64)
             .build_cartesian_2d(span(left, right), span(0.0, top * 1.02))
             .ok()?;
-        let mut mesh = chart.configure_mesh();
+        let (mut mesh, tick) = (chart.configure_mesh(), |value: &f64| ((value * 1e6).round() / 1e6).to_string());
+        mesh.x_label_formatter(&tick).y_label_formatter(&tick);
         mesh.x_desc(x_label).y_desc(y_label).x_labels(7).y_labels(6).max_light_lines(0).bold_line_style(BLACK.mix(0.1));
         mesh.label_style(("sans-serif", 15)).axis_desc_style(("sans-serif", 16)).draw().ok()?;
         for (line, colour) in lines.iter().zip(COLOURS) {

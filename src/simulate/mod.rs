@@ -9,5 +9,5 @@ mod world;
 pub use self::arrivals::read_arrivals;
 pub use self::html::page;
 pub use self::population::Population;
-pub use self::report::{Report, Tally};
+pub use self::report::Tally;
 pub use self::world::{Happening, Script, SimulationError, simulate};

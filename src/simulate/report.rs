@@ -147,10 +147,9 @@ impl Tally {
         let mut by_skill: Vec<_> = self.tickets.iter().collect();
         by_skill.sort_by(|a, b| a.skill.total_cmp(&b.skill));
         let band = |band: &[&Fate]| {
-            Figures::of(
-                format!("skill {:.1} to {:.1}", band[0].skill, band[band.len() - 1].skill),
-                band.iter().copied(),
-            )
+            let (low, high) = (band[0].skill, band[band.len() - 1].skill);
+            let digits = usize::from(high.abs() < 200.0);
+            Figures::of(format!("skill {low:.digits$} to {high:.digits$}"), band.iter().copied())
         };
         let varied = by_skill.first().map(|fate| fate.skill) != by_skill.last().map(|fate| fate.skill);
         let any_strict = self.tickets.iter().any(|fate| fate.strict);
@@ -207,8 +206,19 @@ impl Report {
     /// A heading, and a row for each group of tickets.
     pub fn table(&self) -> Vec<Vec<String>> {
         let heading = [
-            "", "tickets", "matched", "expired", "left", "waiting", "wait p50", "p90", "p99", "spread", "team gap",
-            "skips", "most",
+            "",
+            "tickets",
+            "matched",
+            "expired",
+            "left",
+            "waiting",
+            "wait p50",
+            "p90",
+            "p99",
+            "spread",
+            "team gap",
+            "skips",
+            "most skips",
         ];
         let shown = |value: Option<f64>, digits: usize, unit: &str| {
             value.map_or_else(|| "-".into(), |value| format!("{value:.digits$}{unit}"))
@@ -228,9 +238,11 @@ impl Report {
 
     /// What the table does not say.
     pub fn summary(&self) -> String {
-        let mut parts = vec![format!("{} matches", self.matches)];
+        let mut parts = vec![format!("{} {}", self.matches, if self.matches == 1 { "match" } else { "matches" })];
+        let is_flat = self.bands.is_empty() && self.all.tickets > 1;
+        parts.extend(is_flat.then(|| "every ticket has the same skill, so check skillAttribute".to_owned()));
         parts.extend(
-            (self.strict_unmet > 0).then(|| format!("{} strict players ran out of patience", self.strict_unmet)),
+            (self.strict_unmet > 0).then(|| format!("strict players who ran out of patience: {}", self.strict_unmet)),
         );
         parts.extend(
             self.median_estimate_error_seconds
@@ -239,7 +251,7 @@ impl Report {
         parts.extend(
             self.first_refusal
                 .as_ref()
-                .map(|first| format!("{} events were refused, the first being {first}", self.refused)),
+                .map(|first| format!("events refused: {}, the first being {first}", self.refused)),
         );
         parts.join("; ")
     }

@@ -239,7 +239,7 @@ impl World<'_> {
             let results = at_once(execute(&self.store, self.config.node.retain, &formings, |txn, forming| {
                 forming::form(txn, forming, None)
             }));
-            queue.settle(&results, now);
+            queue.settle(formings, &results, now);
         }
         self.reschedule(id);
     }

@@ -11,6 +11,7 @@ use bytes::{Buf, BufMut, Bytes};
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::overlay::Overlay;
 use super::{Key, Record, StoreError};
 
 /// The version of the data folder's layout and of the records in it.
@@ -18,6 +19,8 @@ const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "format";
 const LOCK_FILE: &str = "lock";
 const STATE_FILE: &str = "state.redb";
+/// The state file until the folder is whole. A first start that is cut short then leaves nothing that looks damaged.
+const DRAFT_FILE: &str = "state.new";
 /// A row is a checksum of the rest in 8 bytes, the key after its length in 2, and then the record.
 const ROWS: TableDefinition<u64, &[u8]> = TableDefinition::new("records");
 /// Reads are served from memory, so the cache need only hold the pages that commits touch.
@@ -59,30 +62,25 @@ impl Disk {
         };
         let mut next_slot = 0;
         match std::fs::read_to_string(folder.join(FORMAT_FILE)).map(|text| text.trim().parse::<u32>()) {
-            Ok(Ok(FORMAT)) => {
+            Ok(Ok(FORMAT)) if path.exists() => {
                 let scan = || {
                     read_all(&path, |key, record, slot| {
                         next_slot = slot + 1;
                         load(key, record, slot);
                     })
                 };
-                // redb trusts the pages of a cleanly closed file, and may panic on those that are not what it wrote.
-                let scanned = std::panic::catch_unwind(std::panic::AssertUnwindSafe(scan));
-                scanned
-                    .unwrap_or_else(|_| Err("its pages are inconsistent".into()))
-                    .map_err(|error| damaged(&error))?;
+                without_panics(scan).map_err(|error| damaged(&error))?;
             }
+            Ok(Ok(FORMAT)) if !folder.join(DRAFT_FILE).exists() => return Err(damaged(&"its state file is missing")),
             Ok(Ok(newer)) if newer > FORMAT => {
                 return Err(refuse(&format_args!(
                     "has format {newer}, and this release reads up to {FORMAT}; use a newer release"
                 )));
             }
-            Ok(_) => return Err(damaged(&"its format file holds no known version")),
+            Ok(other) if other != Ok(FORMAT) => return Err(damaged(&"its format file holds no known version")),
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(unusable(error)),
             Err(_) if path.exists() => return Err(damaged(&"its format file is missing")),
-            Err(_) => {
-                write_durably(&folder.join(FORMAT_FILE), &format!("{FORMAT}\n")).map_err(unusable)?;
-            }
+            _ => create(folder).map_err(|error| refuse(&format_args!("cannot be written: {error}")))?,
         }
         let mut disk = Self { path, database: None, next_slot, _lock: lock };
         disk.write(&[]).map_err(|error| refuse(&format_args!("cannot be written: {error}")))?;
@@ -118,24 +116,38 @@ impl Disk {
     }
 }
 
-fn write_durably(path: &Path, text: &str) -> std::io::Result<()> {
-    let draft = path.with_extension("new");
-    std::fs::write(&draft, text)?;
-    File::options().append(true).open(&draft)?.sync_all()?;
-    std::fs::rename(draft, path)
+type Failure = Box<dyn std::error::Error>;
+
+fn create(folder: &Path) -> Result<(), Failure> {
+    let rename_durably = |from: &str, to: &str| {
+        File::options().append(true).open(folder.join(from))?.sync_all()?;
+        std::fs::rename(folder.join(from), folder.join(to))?;
+        // Windows cannot open a folder, and needs no such step.
+        File::open(folder).map_or(Ok(()), |folder| folder.sync_all())
+    };
+    File::create(folder.join(DRAFT_FILE))?;
+    Database::create(folder.join(DRAFT_FILE))?;
+    std::fs::write(folder.join("format.new"), format!("{FORMAT}\n"))?;
+    rename_durably("format.new", FORMAT_FILE)?;
+    Ok(rename_durably(DRAFT_FILE, STATE_FILE)?)
 }
 
-/// Reads every row. A file that was closed cleanly is only read, so a damaged one stays as it is.
-fn read_all(path: &Path, mut load: impl FnMut(Key, Record, u64)) -> Result<(), Box<dyn std::error::Error>> {
-    if !path.exists() {
-        return Ok(());
-    }
+/// redb trusts the pages of a cleanly closed file, and may panic on those that are not what it wrote.
+fn without_panics(scan: impl FnOnce() -> Result<(), Failure>) -> Result<(), Failure> {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| {}));
+    let scanned = std::panic::catch_unwind(std::panic::AssertUnwindSafe(scan));
+    std::panic::set_hook(report);
+    scanned.unwrap_or_else(|_| Err("its pages are inconsistent".into()))
+}
+
+/// Reads every row, and leaves the file as it is.
+fn read_all(path: &Path, mut load: impl FnMut(Key, Record, u64)) -> Result<(), Failure> {
     let mut builder = Database::builder();
     builder.set_cache_size(CACHE_BYTES);
     let database: Box<dyn ReadableDatabase> = match builder.open_read_only(path) {
         Ok(database) => Box::new(database),
-        // The server was killed. Recovery checks the pages against their checksums before it writes.
-        Err(redb::DatabaseError::RepairAborted) => Box::new(builder.open(path)?),
+        Err(redb::DatabaseError::RepairAborted) => Box::new(builder.create_with_backend(Overlay::open(path)?)?),
         Err(error) => return Err(error.into()),
     };
     let transaction = database.begin_read()?;

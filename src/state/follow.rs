@@ -26,9 +26,12 @@ pub fn follow(store: Arc<dyn Store>, wanted: fn(&str) -> bool) -> impl Stream<It
                 Err(error) => tracing::warn!(%error, "reading the store afresh"),
             }
         }
+        let mut last_error = None;
         loop {
-            if let Ok((records, feed)) = snapshot(&*store, wanted).await {
-                return Some((News::Snapshot(records), (store, Some(feed))));
+            match snapshot(&*store, wanted).await {
+                Ok((records, feed)) => return Some((News::Snapshot(records), (store, Some(feed)))),
+                Err(error) if last_error.replace(error.clone()).as_ref() == Some(&error) => {}
+                Err(error) => tracing::warn!(%error, "the store cannot be read, and will be tried again"),
             }
             tokio::time::sleep(RETRY_PERIOD).await;
         }

@@ -6,6 +6,7 @@
 mod disk;
 mod follow;
 mod local;
+mod overlay;
 mod record;
 mod redis;
 mod table;

@@ -1,11 +1,13 @@
 //! Reading JSON as people write it into any message.
 //!
-//! Comments, trailing commas, keys in any case and numbers in quotes are accepted. A key that is
-//! unknown or repeated is refused, since ignoring it would hide a mistake.
+//! Comments, trailing commas, keys in any case, numbers in quotes and a lone text for a list of texts
+//! are accepted. A key that is unknown or repeated is refused, since ignoring it would hide a mistake.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display};
 
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use jsonc_parser::ast::{Object, Value as Node};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
@@ -66,9 +68,11 @@ impl<'a> Document<'a> {
     }
 
     pub fn read<M: Message + Name + Default>(&self) -> Result<M, JsonError> {
-        let message = read_message(&self.root, &super::descriptor::<M>(), 0);
-        let message = message.and_then(|message| message.transcode_to().map_err(|error| Invalid::new("", error)));
-        message.map_err(|invalid| self.locate(invalid))
+        self.read_as(&super::descriptor::<M>())?.transcode_to().map_err(|error| self.locate(Invalid::new("", error)))
+    }
+
+    pub fn read_as(&self, descriptor: &MessageDescriptor) -> Result<DynamicMessage, JsonError> {
+        read_message(&self.root, descriptor, 0).map_err(|invalid| self.locate(invalid))
     }
 
     /// The document as free-form JSON.
@@ -204,6 +208,9 @@ fn read_field(node: &Node, field: &FieldDescriptor, depth: usize) -> Result<Valu
         }
         return Ok(Value::Map(map));
     }
+    if field.is_list() && kind == Kind::String && node.as_string_lit().is_some() {
+        return Ok(Value::List(vec![read_single(node, &kind, depth)?]));
+    }
     if field.is_list() {
         let items = array(node).within(name)?.iter().enumerate();
         return items
@@ -234,8 +241,16 @@ fn read_single(node: &Node, kind: &Kind, depth: usize) -> Result<Value, Invalid>
         (Kind::Bool, Node::StringLit(text)) if same_key(&text.value, "true") => Value::Bool(true),
         (Kind::Bool, Node::StringLit(text)) if same_key(&text.value, "false") => Value::Bool(false),
         (Kind::Bool, _) => return Err(expected("true or false", node)),
-        _ => return Err(Invalid::new("", "cannot be given in a file")),
+        (Kind::Bytes, _) => Value::Bytes(bytes(node)?.into()),
+        _ => return Err(Invalid::new("", "cannot be given in JSON")),
     })
+}
+
+/// proto3 JSON allows either alphabet, with or without padding.
+fn bytes(node: &Node) -> Result<Vec<u8>, Invalid> {
+    let text = node.as_string_lit().map(|text| text.value.trim_end_matches('='));
+    let bytes = text.and_then(|text| STANDARD_NO_PAD.decode(text).or_else(|_| URL_SAFE_NO_PAD.decode(text)).ok());
+    bytes.ok_or_else(|| expected("base64 text", node))
 }
 
 fn read_any(node: &Node, depth: usize) -> Result<prost_types::Value, Invalid> {

@@ -12,12 +12,16 @@ pub fn to_json<M: Message + Name>(message: &M) -> String {
 
 pub fn to_json_value<M: Message + Name>(message: &M) -> Json {
     let mut dynamic = DynamicMessage::new(super::descriptor::<M>());
-    let json = match dynamic.transcode_from(message) {
-        Ok(()) => serde_json::to_value(&dynamic).map_err(|error| error.to_string()),
-        Err(error) => Err(error.to_string()),
-    };
-    // Only a message that no door would have admitted, such as one with a NaN assignment, has no JSON.
-    json.map_or_else(|error| serde_json::json!({ "error": error }), whole_numbers)
+    dynamic.transcode_from(message).map_or_else(|error| no_json(&error), |()| dynamic_to_json(&dynamic))
+}
+
+pub fn dynamic_to_json(message: &DynamicMessage) -> Json {
+    serde_json::to_value(message).map_or_else(|error| no_json(&error), whole_numbers)
+}
+
+/// Only a message that no door would have admitted, such as one with a NaN assignment, has no JSON.
+fn no_json(error: &dyn std::error::Error) -> Json {
+    serde_json::json!({ "error": error.to_string() })
 }
 
 /// A `google.protobuf.Value` as the JSON that it stands for.

@@ -3,8 +3,10 @@
 mod backfill;
 mod compat;
 mod document;
+mod explanation;
 mod json;
 mod matches;
+mod schema;
 mod settings;
 mod ticket;
 mod value;
@@ -16,10 +18,12 @@ use prost_reflect::{DescriptorPool, MessageDescriptor};
 pub use self::backfill::{backfill_entry, backfill_lifetime};
 pub use self::compat::{crymatch_pool, ticket_from_crymatch};
 pub use self::document::{Document, JsonError, read_choice};
+pub use self::explanation::explanation_to_wire;
 pub use self::generated::cry_match as crymatch;
 pub use self::generated::matchwright::{internal, v1};
-pub use self::json::{to_json, to_json_value, value_to_json};
+pub use self::json::{dynamic_to_json, to_json, to_json_value, value_to_json};
 pub use self::matches::match_to_wire;
+pub use self::schema::json_schema;
 pub use self::settings::settings_from_wire;
 pub use self::ticket::{fill_in, stored_entry, ticket_from_wire, ticket_to_wire};
 pub use self::value::{attributes_from_wire, attributes_to_wire, check_json, time_from_wire, timestamp};
@@ -42,8 +46,12 @@ mod generated {
 /// An encoded `FileDescriptorSet` of every proto file.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
-fn descriptor<M: prost::Name>() -> MessageDescriptor {
+pub fn descriptors() -> &'static DescriptorPool {
     static POOL: LazyLock<DescriptorPool> =
         LazyLock::new(|| DescriptorPool::decode(DESCRIPTORS).expect("the build wrote valid descriptors"));
-    POOL.get_message_by_name(&M::full_name()).expect("every generated message has a descriptor")
+    &POOL
+}
+
+fn descriptor<M: prost::Name>() -> MessageDescriptor {
+    descriptors().get_message_by_name(&M::full_name()).expect("every generated message has a descriptor")
 }

@@ -37,7 +37,11 @@ pub fn settings_from_wire(wire: &v1::PoolSettings) -> Result<PoolSettings, Inval
         strategy: read_choice(
             "strategy",
             &wire.strategy,
-            &[("queueOrder", Strategy::QueueOrder), ("lookAhead", Strategy::LookAhead)],
+            &[
+                ("queueOrder", Strategy::QueueOrder),
+                ("balanced", Strategy::Balanced),
+                ("lookAhead", Strategy::LookAhead),
+            ],
         )?,
         gather: optional("gatherSeconds", wire.gather_seconds)?,
         requirements: requirements_from_wire("requirements", &wire.requirements)?,

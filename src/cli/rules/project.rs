@@ -13,7 +13,7 @@ const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sdk_files.rs
 pub enum Language {
     Rust,
     C,
-    #[value(alias = "js")]
+    #[value(aliases = ["js", "typescript", "ts"])]
     Javascript,
     #[value(alias = "py")]
     Python,
@@ -21,11 +21,12 @@ pub enum Language {
 
 impl Language {
     /// Each language, its folder in wasm-sdk/, and the file by which one of its projects is known.
-    const ALL: [(Language, &str, &str); 4] = [
+    const ALL: [(Language, &str, &str); 5] = [
         (Language::Rust, "rust", "Cargo.toml"),
         (Language::C, "c", "rules.c"),
         (Language::Javascript, "javascript", "rules.js"),
         (Language::Python, "python", "rules.py"),
+        (Language::Javascript, "javascript", "rules.ts"),
     ];
 
     pub fn of_project(dir: &Path) -> Result<Self> {

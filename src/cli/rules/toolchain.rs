@@ -51,8 +51,7 @@ fn rust(dir: &Path, output: &Path) -> Result<()> {
     let messages = run(&mut cargo, dir, RUST_HELP)?;
     let messages = messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
     let files = messages.flat_map(|message| message["filenames"].as_array().cloned().unwrap_or_default());
-    let module =
-        files.filter_map(|file| file.as_str().map(str::to_owned)).filter(|file| file.ends_with(".wasm")).last();
+    let module = files.filter_map(|file| file.as_str().map(str::to_owned)).rfind(|file| file.ends_with(".wasm"));
     std::fs::copy(
         module.context(r#"cargo built no module; Cargo.toml needs crate-type = ["cdylib"] under [lib]"#)?,
         output,
@@ -65,7 +64,9 @@ fn c(dir: &Path, output: &Path) -> Result<()> {
     let clang = tool("MATCHWRIGHT_CLANG")
         .unwrap_or_else(|| ["clang-19", "clang"].into_iter().find(installed).unwrap_or("clang").into());
     let mut command = Command::new(clang);
+    // By default the stack is small and lies above the globals, which an overflow would silently overwrite.
     command
+        .args(["-Wl,--stack-first", "-Wl,-z,stack-size=1048576"])
         .args(["--target=wasm32-wasi", "-mexec-model=reactor", "-O2", "-Wall", "-Wl,--strip-debug", "-Isdk/c", "-o"])
         .arg(output);
     for folder in ["", "sdk/c", "sdk/c/generated"].map(Path::new) {

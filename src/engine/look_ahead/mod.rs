@@ -6,10 +6,11 @@ mod window;
 
 use self::subsets::{Moments, Subset, Subsets};
 use self::window::{MAX_TICKETS, Places, Window};
-use super::group::Proposal;
+use super::group::{Group, Proposal};
 use super::hooks::{Contender, Hook};
 use super::referee::{Ruling, Stop};
-use super::search::Outcome;
+use super::search::{Outcome, Searcher};
+use super::teams::ALL_ROLES;
 use super::waiting::State;
 use super::{Engine, Handle, Round, teams};
 use crate::model::Time;
@@ -26,8 +27,10 @@ struct Playable<'a> {
     queue: std::slice::Iter<'a, Handle>,
     /// Tickets seen in a valid match.
     known: foldhash::HashSet<Handle>,
-    /// A valid match of the longest-waiting playable ticket.
+    /// A valid match, or a sketch of one, of the longest-waiting playable ticket.
     witness: Option<Proposal>,
+    /// Tickets whose players take none of these roles are passed by.
+    roles: u32,
 }
 
 impl Engine {
@@ -53,12 +56,13 @@ impl Engine {
     fn next_match(&mut self, queue: &[Handle], now: Time, round: &mut Round) -> Result<Option<Proposal>, Stop> {
         let settings = self.plan.settings.look_ahead;
         loop {
-            let mut playable = Playable { queue: queue.iter(), known: Default::default(), witness: None };
+            let mut playable =
+                Playable { queue: queue.iter(), known: Default::default(), witness: None, roles: ALL_ROLES };
             let (mut tickets, mut players) = (Vec::new(), 0);
             while players < self.seats.max + settings.window
                 && let Some(handle) = self.next_playable(&mut playable, now, round)?
             {
-                players += self.waiting.scene(&self.plan, now, self.seats).profile(handle).seats();
+                players += self.waiting.profile(handle).seats();
                 tickets.push(handle);
             }
             if tickets.is_empty() {
@@ -81,8 +85,8 @@ impl Engine {
                 }
                 tickets = window.tickets;
             }
-            return Ok(chosen.or(playable.witness).map(|mut proposal| {
-                let scene = self.waiting.scene(&self.plan, now, self.seats);
+            let scene = self.waiting.scene(&self.plan, now, self.seats);
+            return Ok(chosen.or_else(|| Group::complete(scene, playable.witness?)).map(|mut proposal| {
                 proposal.members.sort_by_key(|member| scene.profile(*member).arrival);
                 proposal.skipped = tickets.into_iter().filter(|handle| !proposal.members.contains(handle)).collect();
                 proposal
@@ -92,13 +96,14 @@ impl Engine {
 
     fn next_playable(&mut self, playable: &mut Playable, now: Time, round: &mut Round) -> Result<Option<Handle>, Stop> {
         for &handle in playable.queue.by_ref() {
-            if self.waiting.state(handle) != State::Open {
+            let mut people = self.waiting.profile(handle).people.iter();
+            if self.waiting.state(handle) != State::Open || !people.any(|one| one.roles.mask & playable.roles != 0) {
                 continue;
             }
             if playable.known.contains(&handle) {
                 return Ok(Some(handle));
             }
-            let attempt = self.searcher(now).attempt(handle);
+            let attempt = Searcher { sketching: true, ..self.searcher(now) }.attempt(handle);
             round.steps += attempt.steps;
             let found = match attempt.outcome {
                 Outcome::Found(proposal) => Some(proposal),
@@ -109,6 +114,7 @@ impl Engine {
             };
             let Some(proposal) = found else {
                 self.waiting.mark_stuck(handle);
+                round.tickets += 1;
                 continue;
             };
             playable.known.extend(&proposal.members);
@@ -145,19 +151,27 @@ impl Engine {
         for &ticket in tickets {
             window.push(&self.waiting.scene(&self.plan, now, self.seats), ticket, self.referee.as_mut())?;
         }
-        let mut holds_a_match = playable
-            .witness
-            .as_ref()
-            .is_some_and(|witness| witness.members.iter().all(|member| tickets.contains(member)))
-            || self.any_match(&window, Places::default(), now, round)?.is_some();
-        while !holds_a_match
-            && window.tickets.len() < MAX_TICKETS
-            && let Some(ticket) = self.next_playable(playable, now, round)?
-        {
-            let place = window.push(&self.waiting.scene(&self.plan, now, self.seats), ticket, self.referee.as_mut())?;
-            holds_a_match = self.any_match(&window, Places::default().with(place), now, round)?.is_some();
+        let within = |witness: &Proposal| witness.members.iter().all(|member| tickets.contains(member));
+        if playable.witness.as_ref().is_some_and(within) {
+            return Ok(Some(window));
         }
-        Ok(holds_a_match.then_some(window))
+        let mut forced = Places::default();
+        loop {
+            // While a role is short, only those who take it can help, however many others have waited longer.
+            let people = window.tickets.iter().flat_map(|ticket| &self.waiting.profile(*ticket).people);
+            let short =
+                self.plan.short_roles(self.seats, |role| people.clone().filter(|one| one.roles.takes(role)).count());
+            if short == 0 && self.any_match(&window, forced, now, round)?.is_some() {
+                return Ok(Some(window));
+            }
+            playable.roles = if short == 0 { ALL_ROLES } else { short };
+            let has_room = window.tickets.len() < MAX_TICKETS;
+            let Some(ticket) = has_room.then(|| self.next_playable(playable, now, round)).transpose()?.flatten() else {
+                return Ok(None);
+            };
+            let place = window.push(&self.waiting.scene(&self.plan, now, self.seats), ticket, self.referee.as_mut())?;
+            forced = Places::default().with(place);
+        }
     }
 
     fn any_match(
@@ -221,7 +235,7 @@ impl Engine {
     ) -> Result<Option<Proposal>, Stop> {
         let mut forced = Places::default();
         for (place, ticket) in window.tickets.iter().enumerate() {
-            let skips = self.waiting.scene(&self.plan, now, self.seats).profile(*ticket).skips;
+            let skips = self.waiting.profile(*ticket).skips;
             let fully_nudged = f64::from(skips) * self.plan.settings.look_ahead.nudge_rate >= 1.0 - 1e-9;
             if fully_nudged && self.any_match(window, forced.with(place), now, round)?.is_some() {
                 forced = forced.with(place);
@@ -234,6 +248,11 @@ impl Engine {
             let centre = Moments::of(means.clone()).mean();
             subset.deviation + BALANCE_WEIGHT * Moments::of(means.map(|mean| mean - centre)).deviation()
         };
-        Ok(finalists.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b))).map(|subset| subset.proposal))
+        let complete = |subset: Subset| Some(Subset { proposal: Group::complete(scene, subset.proposal)?, ..subset });
+        Ok(finalists
+            .into_iter()
+            .filter_map(complete)
+            .min_by(|a, b| cost(a).total_cmp(&cost(b)))
+            .map(|subset| subset.proposal))
     }
 }

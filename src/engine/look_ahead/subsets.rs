@@ -1,7 +1,7 @@
 //! Least Trimmed Squares: the valid subsets of a window whose skills deviate least, by branch and bound.
 
 use super::window::{Places, Window};
-use crate::engine::group::{Group, Members, Proposal};
+use crate::engine::group::{Group, Proposal};
 use crate::engine::hooks::Hook;
 use crate::engine::referee::{Referee, Ruling, Stop};
 use crate::engine::scene::Scene;
@@ -20,7 +20,7 @@ pub struct Moments {
     squares: f64,
 }
 
-/// A valid match, and the squared deviation of its effective skills.
+/// A valid match or a sketch of one, and the squared deviation of its effective skills.
 pub struct Subset {
     pub deviation: f64,
     pub proposal: Proposal,
@@ -71,14 +71,13 @@ impl Subsets<'_> {
         let open = forced.fold(Places::ALL, |open, place| open.and(&self.window.links[*place].with(*place)));
 
         for size in (least..=players.min(self.scene.seats.max)).rev() {
-            let group = Group::new(self.scene);
             let hooked = referee.as_ref().is_some_and(|referee| referee.has(Hook::Teams));
             let mut descent = Descent {
                 search: self,
                 order: &order,
                 size,
-                finish_later: size == self.scene.seats.max && group.full_is_final() && !hooked,
-                group,
+                sketching: !hooked,
+                group: Group::new(self.scene),
                 referee: referee.as_deref_mut(),
                 best: Vec::new(),
                 steps: 0,
@@ -87,20 +86,11 @@ impl Subsets<'_> {
             };
             descent.extend(0, open, Moments::default())?;
             *steps += descent.steps;
-            let best: Vec<_> = descent.best.into_iter().filter_map(|entry| self.complete(entry)).collect();
-            if !best.is_empty() {
-                return Ok(best);
+            if !descent.best.is_empty() {
+                return Ok(descent.best);
             }
         }
         Ok(Vec::new())
-    }
-
-    fn complete(&self, Entry { deviation, members, proposal }: Entry) -> Option<Subset> {
-        let proposal = proposal.or_else(|| {
-            let mut group = Group::new(self.scene);
-            members.iter().all(|member| group.try_add(*member)).then(|| group.finish())?
-        })?;
-        Some(Subset { deviation, proposal })
     }
 
     fn moments(&self, place: usize) -> Moments {
@@ -112,22 +102,16 @@ impl Subsets<'_> {
     }
 }
 
-struct Entry {
-    deviation: f64,
-    members: Members,
-    proposal: Option<Proposal>,
-}
-
 /// Builds subsets of one size, taking tickets by rising effective skill.
 struct Descent<'a> {
     search: &'a Subsets<'a>,
     order: &'a [usize],
     size: usize,
-    /// Forming teams cannot fail, so it is done for the winners alone.
-    finish_later: bool,
+    /// Where forming teams cannot fail, it is left for the winners alone.
+    sketching: bool,
     group: Group<'a>,
     referee: Option<&'a mut Referee>,
-    best: Vec<Entry>,
+    best: Vec<Subset>,
     steps: usize,
     /// The steps that each choice of weakest member may take.
     share: usize,
@@ -182,15 +166,15 @@ impl Descent<'_> {
         if deviation >= self.to_beat() {
             return Ok(());
         }
-        let mut proposal = None;
-        if !self.finish_later {
-            match finish(&self.search.scene, &self.group, self.referee.as_deref_mut(), false)? {
-                Ruling::Answer(finished @ Some(_)) => proposal = finished,
+        let proposal = match self.group.sketch().filter(|_| self.sketching) {
+            Some(sketch) => sketch,
+            None => match finish(&self.search.scene, &self.group, self.referee.as_deref_mut(), false)? {
+                Ruling::Answer(Some(finished)) => finished,
                 _ => return Ok(()),
-            }
-        }
+            },
+        };
         let place = self.best.partition_point(|entry| entry.deviation <= deviation);
-        self.best.insert(place, Entry { deviation, members: self.group.members().into(), proposal });
+        self.best.insert(place, Subset { deviation, proposal });
         self.best.truncate(self.search.keep);
         Ok(())
     }

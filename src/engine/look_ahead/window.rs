@@ -38,23 +38,17 @@ impl Places {
 
 impl Window {
     /// Adds a ticket, and returns its place.
-    pub fn push(&mut self, scene: &Scene, handle: Handle, mut referee: Option<&mut Referee>) -> Result<usize, Stop> {
+    pub fn push(&mut self, scene: &Scene, handle: Handle, referee: Option<&mut Referee>) -> Result<usize, Stop> {
         let place = self.tickets.len();
-        let compatible = |other: &usize| scene.compatible(scene.profile(handle), scene.profile(self.tickets[*other]));
-        let mut others: Vec<usize> = (0..place).filter(compatible).collect();
-        if let Some(referee) = &mut referee {
-            referee.retain_allowed(handle, &mut others, |other| self.tickets[*other])?;
+        let mut others = self.tickets.clone();
+        others.retain(|other| scene.compatible(scene.profile(handle), scene.profile(*other)));
+        if let Some(referee) = referee {
+            referee.retain_mutual(handle, &mut others)?;
         }
-        let mut links = Places::default();
-        for other in others {
-            let mut back = vec![handle];
-            if let Some(referee) = &mut referee {
-                referee.retain_allowed(self.tickets[other], &mut back, |handle| *handle)?;
-            }
-            if !back.is_empty() {
-                links = links.with(other);
-                self.links[other] = self.links[other].with(place);
-            }
+        let (mut links, mut others) = (Places::default(), others.into_iter().peekable());
+        for other in (0..place).filter(|other| others.next_if_eq(&self.tickets[*other]).is_some()) {
+            links = links.with(other);
+            self.links[other] = self.links[other].with(place);
         }
         self.tickets.push(handle);
         self.links.push(links);

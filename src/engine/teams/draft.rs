@@ -4,15 +4,16 @@ use smallvec::SmallVec;
 
 use super::spread;
 use crate::engine::Handle;
-use crate::engine::profile::{Person, Profile};
+use crate::engine::profile::{Person, blocks};
 use crate::engine::scene::Scene;
+use crate::engine::symbol::Symbol;
 use crate::model::{AvoidScope, Seat, Team};
 
 /// Players who go to a team together: a ticket, or those of a roster who are on one team.
 #[derive(Clone, Copy)]
 pub struct Unit<'a> {
     pub handle: Handle,
-    pub profile: &'a Profile,
+    pub avoid: &'a [Symbol],
     pub people: &'a [Person],
     pub skill: f64,
 }
@@ -40,16 +41,16 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     /// A draft with the roster, if any, in place, and all else to be placed.
     pub fn new(scene: &'a Scene<'a>, members: &[Handle]) -> Self {
-        let unit = |handle, people: &'a [Person]| Unit {
+        let unit = |handle, team, people: &'a [Person]| Unit {
             handle,
-            profile: scene.profile(handle),
+            avoid: scene.profile(handle).avoid(team),
             people,
             skill: people.iter().map(|person| person.skill).sum(),
         };
         let roster = members.first().and_then(|first| Some((*first, scene.profile(*first).backfill()?)));
         let tickets = &members[usize::from(roster.is_some())..];
         let mut units: SmallVec<[Unit; 12]> =
-            tickets.iter().map(|&ticket| unit(ticket, &scene.profile(ticket).people)).collect();
+            tickets.iter().map(|&ticket| unit(ticket, None, &scene.profile(ticket).people)).collect();
         units.sort_by(|a, b| b.people.len().cmp(&a.people.len()).then(b.skill.total_cmp(&a.skill)));
         let benches = scene.plan.teams.iter().map(|_| Bench::default()).collect();
         let mut draft = Self { scene, movable: units.len(), units, benches, in_game: roster.is_some() };
@@ -58,7 +59,7 @@ impl<'a> Draft<'a> {
             for team in backfill.teams.chunk_by(|a, b| a == b) {
                 let (teammates, rest) = people.split_at(team.len());
                 people = rest;
-                draft.units.push(unit(handle, teammates));
+                draft.units.push(unit(handle, Some(team[0]), teammates));
                 draft.place(draft.units.len() - 1, team[0]);
             }
         }
@@ -75,7 +76,7 @@ impl<'a> Draft<'a> {
         if bench.seats + unit.people.len() > plan.teams[team].seats.max {
             return false;
         }
-        let at_odds = |other: &Unit| unit.profile.avoids(other.people) || other.profile.avoids(unit.people);
+        let at_odds = |other: &Unit| blocks(unit.avoid, other.people) || blocks(other.avoid, unit.people);
         if plan.settings.avoid_scope == AvoidScope::Team && self.units_of(bench).any(at_odds) {
             return false;
         }

@@ -41,13 +41,17 @@ impl RoleChoices {
         choices
     }
 
+    pub fn takes(&self, role: usize) -> bool {
+        self.mask & 1 << role != 0
+    }
+
     /// Lower is better. Whoever asked for a role gets it before one who will play anything.
     fn cost(&self, role: usize) -> i32 {
         const FORBIDDEN: i32 = 1 << 20;
         match self.order.iter().position(|choice| usize::from(*choice) == role) {
             Some(rank) => rank as i32,
             None if role == OPEN => RANKED as i32 + 1,
-            None if self.mask & (1 << role) != 0 => RANKED as i32,
+            None if self.takes(role) => RANKED as i32,
             None => FORBIDDEN,
         }
     }

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::draft::{Bench, Draft};
+use super::spread;
 
 /// Packing is NP-hard. This bounds one search for a first placing, however awkward the parties.
 const MAX_STEPS: usize = 4_000;
@@ -34,6 +35,7 @@ pub fn search(draft: &mut Draft, goal: Goal) -> bool {
         goal,
         floors: floors.collect(),
         ceiling: if alike { unplaced.div_ceil(teams.len()) } else { usize::MAX },
+        mean: draft.units.iter().map(|unit| unit.skill).sum::<f64>() / unplaced as f64,
         tie: TIE * draft.units.iter().map(|unit| unit.skill.abs()).sum::<f64>(),
         steps_left: if goal == Goal::LeastGap { usize::MAX } else { MAX_STEPS },
         best: None,
@@ -50,6 +52,8 @@ struct Walk {
     floors: SmallVec<[usize; 4]>,
     /// The seats past which even teams take no second unit.
     ceiling: usize,
+    /// The mean skill of all players, which lies between the weakest team's and the strongest's.
+    mean: f64,
     tie: f64,
     steps_left: usize,
     best: Option<Best>,
@@ -94,7 +98,7 @@ impl Walk {
             self.steps_left = steps_left;
             let skill = draft.benches[team].skill;
             draft.place(unit, team);
-            if self.descend(draft, unit + 1, turn + 1, unplaced - seats) {
+            if !self.is_beaten(draft, team) && self.descend(draft, unit + 1, turn + 1, unplaced - seats) {
                 return true;
             }
             let bench = &mut draft.benches[team];
@@ -102,6 +106,16 @@ impl Walk {
             (bench.seats, bench.skill) = (held, skill);
         }
         false
+    }
+
+    /// Whether a team has just been filled, and the full teams already lie further apart than the best placing's.
+    fn is_beaten(&self, draft: &Draft, filled: usize) -> bool {
+        let Some(best) = self.best.as_ref().filter(|_| !draft.in_game && vacancies(draft, filled) == 0) else {
+            return false;
+        };
+        let full = draft.benches.iter().enumerate().filter(|(team, _)| vacancies(draft, *team) == 0);
+        let means = full.map(|(_, bench)| bench.skill / bench.seats as f64);
+        spread(means.chain([self.mean])) > best.gap + 2.0 * self.tie
     }
 
     /// The teams to try next, each with its place in the snake order.

@@ -33,19 +33,13 @@ impl RedisFeed {
         let session = link.session()?;
         let mut connection =
             connect::to_server(&link.options, &session.address).await.map_err(|error| link.failed(error))?;
+        // Not in a transaction, which a Redis that is full would refuse. An entry holds its own position.
         let mut latest = redis::pipe();
-        latest.atomic().cmd("XREVRANGE").arg(&keys.feed).arg(("+", "-", "COUNT", 1)).cmd("GET").arg(&keys.position);
-        let (mut entries, position): (Vec<StreamEntry>, Option<u64>) =
+        latest.cmd("GET").arg(&keys.position).cmd("XREVRANGE").arg(&keys.feed).arg(("+", "-", "COUNT", 1));
+        let (position, mut entries): (Option<u64>, Vec<StreamEntry>) =
             latest.query_async(&mut connection).await.map_err(|error| link.failed(error))?;
-        let last_id = entries.pop().map_or_else(|| "0".into(), |(id, _)| id);
-        Ok(Self {
-            link,
-            session: session.number,
-            connection,
-            stream: keys.feed.clone(),
-            last_id,
-            last_position: position.unwrap_or(0),
-        })
+        let (last_id, (last_position, _)) = entries.pop().unwrap_or(("0".into(), (position.unwrap_or(0), Vec::new())));
+        Ok(Self { link, session: session.number, connection, stream: keys.feed.clone(), last_id, last_position })
     }
 }
 

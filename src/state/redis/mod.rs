@@ -75,12 +75,16 @@ impl RedisStore {
     async fn check_format(&self, namespace: &str) -> Result<(), StoreError> {
         let format: Option<String> = self.query(redis::cmd("GET").arg(&self.keys.format)).await?;
         match format {
-            None => self.query(redis::cmd("SET").arg((&self.keys.format, FORMAT, "NX"))).await,
+            None => self.stamp_format().await,
             Some(format) if format == FORMAT.to_string() => Ok(()),
             Some(format) => Err(StoreError::Refused(format!(
                 "the Redis namespace {namespace:?} has format {format:?}, and this release reads {FORMAT}; use a newer release"
             ))),
         }
+    }
+
+    async fn stamp_format(&self) -> Result<(), StoreError> {
+        self.query(redis::cmd("SET").arg((&self.keys.format, FORMAT, "NX"))).await
     }
 
     async fn warn_of_eviction(&self) {
@@ -229,6 +233,8 @@ impl Store for RedisStore {
     }
 
     async fn subscribe(&self) -> Result<Box<dyn Feed>, StoreError> {
+        // Every new connection leads here, and may be to a Redis that has come back empty.
+        self.stamp_format().await.ok();
         Ok(Box::new(RedisFeed::open(Arc::clone(&self.link), &self.keys).await?))
     }
 }

@@ -1,0 +1,57 @@
+//! What a request's path asks for, and who may ask it.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use prost_reflect::{DescriptorPool, MethodDescriptor};
+
+use crate::config::Role;
+use crate::model::limits;
+use crate::wire::descriptors;
+
+/// One gRPC method.
+pub struct Call {
+    pub method: MethodDescriptor,
+    pub audience: Audience,
+    /// The size of the largest request message.
+    pub request_bytes: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    /// Health and reflection.
+    Anyone,
+    /// Where there are no tokens, any caller. Otherwise those with a token of this role.
+    Services(Role),
+    /// Where there are no tokens, callers on this machine. Otherwise those with an admin token.
+    Operators,
+    /// The dashboard's files. They hold no data, and must load before they can ask for a token.
+    Dashboard,
+}
+
+/// The method at a path such as `/matchwright.v1.Admin/GetPool`.
+pub fn find(path: &str) -> Option<&'static Call> {
+    static CALLS: LazyLock<HashMap<String, Call>> = LazyLock::new(|| {
+        let standard = [
+            tonic_health::pb::FILE_DESCRIPTOR_SET,
+            tonic_reflection::pb::v1::FILE_DESCRIPTOR_SET,
+            tonic_reflection::pb::v1alpha::FILE_DESCRIPTOR_SET,
+        ];
+        let pools = standard.into_iter().flat_map(DescriptorPool::decode).chain([descriptors().clone()]);
+        let services = pools.flat_map(|pool| pool.services().collect::<Vec<_>>());
+        services.flat_map(|service| service.methods().map(describe).collect::<Vec<_>>()).collect()
+    });
+    CALLS.get(path)
+}
+
+fn describe(method: MethodDescriptor) -> (String, Call) {
+    let service = method.parent_service().full_name();
+    let audience = match (service, method.name()) {
+        ("matchwright.v1.Admin", _) => Audience::Operators,
+        ("CryMatch.Director", "SetPoolConfiguration") => Audience::Services(Role::Admin),
+        _ if service.starts_with("grpc.") => Audience::Anyone,
+        _ => Audience::Services(Role::Frontend),
+    };
+    let request_bytes = limits::REQUEST_BYTES + if method.name() == "PutRules" { limits::MODULE_BYTES } else { 0 };
+    (format!("/{service}/{}", method.name()), Call { method, audience, request_bytes })
+}

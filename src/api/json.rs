@@ -1,0 +1,74 @@
+//! JSON over HTTP. A request becomes a gRPC one and its answer becomes JSON, so no call needs code of its own.
+
+use axum::body::Body;
+use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, Request, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use bytes::{BufMut, Bytes};
+use prost::Message;
+use prost_reflect::{DynamicMessage, MethodDescriptor};
+use tonic::{Code, Status};
+use tower::ServiceExt;
+
+use super::gate::FRAME_HEADER_BYTES;
+use crate::lifecycle::Refusal;
+use crate::model::Invalid;
+use crate::wire::{Document, dynamic_to_json};
+
+/// Makes a unary call of `services`.
+pub async fn call(
+    services: axum::Router,
+    method: &MethodDescriptor,
+    uri: Uri,
+    body: Bytes,
+) -> Result<Response, Status> {
+    let mut request = Request::new(Body::from(to_frame(method, &body).map_err(Refusal::from)?));
+    *request.uri_mut() = uri;
+    let Ok(response) = services.oneshot(request).await;
+    let (mut head, body) = response.into_parts();
+    if let Some(status) = Status::from_header_map(&head.headers).filter(|status| status.code() != Code::Ok) {
+        return Err(status);
+    }
+    let frame = axum::body::to_bytes(body, usize::MAX).await.map_err(|error| Status::internal(error.to_string()))?;
+    let answer = DynamicMessage::decode(method.output(), frame.get(FRAME_HEADER_BYTES..).unwrap_or_default());
+    let answer = answer.map_err(|error| Status::internal(error.to_string()))?;
+    head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    Ok(Response::from_parts(head, format!("{}\n", dynamic_to_json(&answer)).into()))
+}
+
+/// A refusal in the form of `google.rpc.Status`.
+pub fn refusal(status: &Status) -> Response {
+    let http_status = match status.code() {
+        Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange | Code::Cancelled => {
+            StatusCode::BAD_REQUEST
+        }
+        Code::Unauthenticated => StatusCode::UNAUTHORIZED,
+        Code::PermissionDenied => StatusCode::FORBIDDEN,
+        Code::NotFound => StatusCode::NOT_FOUND,
+        Code::DeadlineExceeded => StatusCode::REQUEST_TIMEOUT,
+        Code::AlreadyExists | Code::Aborted => StatusCode::CONFLICT,
+        Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
+        Code::Unimplemented => StatusCode::NOT_IMPLEMENTED,
+        Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        _ => StatusCode::INTERNAL_SERVER_ERROR,
+    };
+    let body = serde_json::json!({ "code": i32::from(status.code()), "message": status.message() });
+    let mut response = (http_status, [(CONTENT_TYPE, "application/json")], format!("{body}\n")).into_response();
+    if http_status == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    response
+}
+
+/// An empty body stands for an empty message.
+fn to_frame(method: &MethodDescriptor, body: &[u8]) -> Result<Vec<u8>, Invalid> {
+    let text = str::from_utf8(body).map_err(|_| Invalid::new("", "the body is not UTF-8"))?;
+    let document = Document::parse(text.trim_start_matches('\u{feff}'), 1).map_err(|error| Invalid::new("", error))?;
+    let message =
+        document.map(|document| document.read_as(&method.input())).transpose().map_err(|error| error.invalid)?;
+    let message = message.map(|message| message.encode_to_vec()).unwrap_or_default();
+    let mut frame = vec![0];
+    frame.put_u32(message.len() as u32);
+    frame.put_slice(&message);
+    Ok(frame)
+}

@@ -1,0 +1,77 @@
+//! What answers a GET: the dashboard, the metrics and the probes.
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::response::{IntoResponse, Response};
+use tokio_util::sync::CancellationToken;
+
+use super::calls::Audience;
+use crate::config::Role;
+use crate::state::Store;
+
+const DASHBOARD: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/dashboard_files.rs"));
+/// The dashboard loads nothing from outside, runs no inline script, and cannot be framed.
+const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+#[derive(Clone, Copy)]
+pub enum Page {
+    File {
+        bytes: &'static [u8],
+        content_type: &'static str,
+    },
+    Metrics,
+    /// The process answers.
+    Liveness,
+    /// Its store takes writes, and it is not stopping.
+    Readiness,
+}
+
+/// What the pages report on.
+pub struct Pages {
+    pub store: Arc<dyn Store>,
+    pub stopping: CancellationToken,
+    /// A node that only matches has no Admin service for the dashboard to call.
+    pub has_dashboard: bool,
+}
+
+impl Pages {
+    pub fn find(&self, path: &str) -> Option<(Page, Audience)> {
+        let name = match path {
+            "/metrics" => return Some((Page::Metrics, Audience::Services(Role::Frontend))),
+            "/livez" => return Some((Page::Liveness, Audience::Anyone)),
+            "/healthz" | "/readyz" => return Some((Page::Readiness, Audience::Anyone)),
+            "/" => "index.html",
+            _ => path.strip_prefix("/dashboard/")?,
+        };
+        let (_, bytes) = DASHBOARD.iter().find(|(file, _)| *file == name && self.has_dashboard)?;
+        let content_type = match name.rsplit_once('.')?.1 {
+            "html" => "text/html; charset=utf-8",
+            "css" => "text/css; charset=utf-8",
+            "js" => "text/javascript; charset=utf-8",
+            "svg" => "image/svg+xml",
+            _ => return None,
+        };
+        Some((Page::File { bytes, content_type }, Audience::Dashboard))
+    }
+
+    pub fn show(&self, page: Page, metrics: impl FnOnce() -> String) -> Response {
+        let content = match page {
+            Page::File { bytes, content_type } => ([(CONTENT_TYPE, content_type)], bytes).into_response(),
+            Page::Metrics => {
+                ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], metrics())
+                    .into_response()
+            }
+            Page::Readiness if self.stopping.is_cancelled() => {
+                (StatusCode::SERVICE_UNAVAILABLE, "stopping\n").into_response()
+            }
+            Page::Readiness if self.store.outage().is_some() => {
+                (StatusCode::SERVICE_UNAVAILABLE, "the store is unavailable\n").into_response()
+            }
+            Page::Liveness | Page::Readiness => "ok\n".into_response(),
+        };
+        ([(CONTENT_SECURITY_POLICY, POLICY), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-cache")], content)
+            .into_response()
+    }
+}

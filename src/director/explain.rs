@@ -1,0 +1,52 @@
+//! `ExplainTicket`. It works on a copy of the queue, so any director can answer and no round is held up.
+
+use super::Director;
+use super::admin::refusal;
+use crate::lifecycle::{QueueId, Refusal};
+use crate::model::limits;
+use crate::rules::{self, Journal, Trial};
+use crate::wire::v1::{self, TicketState};
+use crate::wire::{explanation_to_wire, stored_entry};
+
+impl Director {
+    pub async fn explain(&self, id: &str) -> Result<v1::Explanation, Refusal> {
+        let (record, status) = self.read_ticket(id, false).await?;
+        let summary = match record.state() {
+            TicketState::Waiting if record.is_matchable() => None,
+            TicketState::Waiting => {
+                Some("It is suspended while one of its players has a match in another pool.".into())
+            }
+            TicketState::Proposed => Some("It has a match, which awaits its ready check.".into()),
+            TicketState::Matched => Some("It has a match, which no reader of StreamMatches has acknowledged.".into()),
+            TicketState::Assigned => Some("It has a match and a game server.".into()),
+            _ => Some(format!("It has ended: {}.", record.end_reason)),
+        };
+        if let Some(summary) = summary {
+            return Ok(v1::Explanation { status: Some(status), summary, ..v1::Explanation::default() });
+        }
+
+        let busy = |_| Refusal::Full(format!("too many explanations at once; the limit is {}", limits::EXPLANATIONS));
+        let turn = self.explanations.clone().try_acquire_owned().map_err(busy)?;
+        let (own, pool) = (stored_entry(&record)?, self.pool(&record.pool)?);
+        let queue = QueueId::of(&own.ticket, &pool.settings);
+        let mut entries = self.longest_waiting(&record.pool, limits::EXPLAINED_CANDIDATES).await?;
+        entries.retain(|other| other.ticket.id != id && QueueId::of(&other.ticket, &pool.settings) == queue);
+        entries.insert(0, own);
+        let (module, version) = self.rules_in_force(&record.pool).await.map_err(refusal)?.unzip();
+        let now = self.store.now();
+        let explain = move || {
+            // Held by the thread, which goes on even if the caller leaves.
+            let _turn = turn;
+            let (params, journal) = (version.and_then(|version| version.params), Journal::new(&queue.pool));
+            let rules = module.map(|module| (module, params.as_ref()));
+            let (mut engine, _) = Trial::engine(rules, &queue.pool, &pool.settings, &entries, &journal, now)?;
+            let mut explanation =
+                explanation_to_wire(&engine.explain(0, now), &entries[0].ticket, &entries, &pool.settings);
+            if let Some(failure) = journal.last_error() {
+                explanation.summary += &format!(" The rules did not finish: {failure}");
+            }
+            Ok(explanation)
+        };
+        Ok(v1::Explanation { status: Some(status), ..rules::off_the_runtime(explain).await.map_err(refusal)? })
+    }
+}
