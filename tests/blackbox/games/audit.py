@@ -1,0 +1,234 @@
+"""Follows a simulation from outside, with a history of its own, and fails at the first broken promise.
+
+It sees only the events that went in and the lines that came out. A ready check shows in neither until it is
+final, so a ticket that waits in a pool with one may in truth be proposed, or have timed out.
+"""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+
+from .running import Game
+from .validity import EPSILON, Party, Pool, players_of, role_faults
+
+# Liveness is checked by brute force, among at most this many waiting tickets.
+MOST_TO_SEARCH = 9
+# The longest that adaptive gathering lasts.
+GATHER_SECONDS = 3
+
+
+class Audit:
+    def __init__(self, pools):
+        self.pools = {name: Pool(settings) for name, settings in pools.items()}
+        self.waiting, self.games, self.match_ids = {}, {}, set()
+        # By player: when they tried to accept, and when they last did.
+        self.tries, self.accepted = defaultdict(list), {}
+        self.now = self.changed_at = 0
+        # What was checked, so that a test can tell that it checked something.
+        self.seen = Counter()
+
+    def follow(self, events, lines):
+        refusals = {(round(line["at"], 6), line["refused"]): line["reason"] for line in lines if "refused" in line}
+        # At one instant, callers go first.
+        steps = sorted(
+            events + [line for line in lines if "refused" not in line], key=lambda step: round(step["at"], 6)
+        )
+        for step in steps:
+            ((kind, subject),) = ((key, value) for key, value in step.items() if key != "at")
+            self.now = step["at"]
+            if kind != "accept":
+                self.check_nothing_was_missed()
+                self.changed_at = self.now
+            if kind in ("match", "expired"):
+                getattr(self, kind)(subject)
+            else:
+                name = subject if isinstance(subject, str) else subject["id"]
+                getattr(self, kind)(subject, refusals.get((round(self.now, 6), name)))
+        return self
+
+    def pool_of(self, party):
+        return self.pools[party.ticket["pool"]]
+
+    def accept_seconds(self, party):
+        return self.pool_of(party).get("acceptSeconds", 0)
+
+    def deadline(self, party):
+        ages = [source.get("maxAgeSeconds") or math.inf for source in (party.ticket, self.pool_of(party))]
+        return party.since + min(ages)
+
+    def held_by(self, player_ids):
+        return [party for party in self.waiting.values() if party.player_ids & player_ids]
+
+    def rivals(self, ticket):
+        held = self.held_by(Party(ticket, self.now).player_ids)
+        return [party for party in held if party.ticket["pool"] == ticket["pool"] and party.id != ticket["id"]]
+
+    def vanished(self, party):
+        """A ticket has ended unseen. Only one whose player was silent for a whole ready check may."""
+        period = self.accept_seconds(party)
+        assert period, f"{party.id} was lost by {self.now}"
+        times = (
+            [party.since, *(t for t in self.tries[each] if t > party.since), self.now] for each in party.player_ids
+        )
+        assert any(b - a >= period for each in times for a, b in itertools.pairwise(each)), (
+            f"{party.id} ended by {self.now}, though its players always accepted"
+        )
+        self.seen["timeouts"] += 1
+        del self.waiting[party.id]
+
+    def submit(self, ticket, refusal):
+        if refusal:
+            tables = [set(player["latencyMs"]) for player in ticket.get("players", []) if "latencyMs" in player]
+            scattered = tables and not set.intersection(*tables)
+            assert self.rivals(ticket) or scattered, f"{ticket['id']} was refused: {refusal}"
+            return
+        for rival in self.rivals(ticket):
+            self.vanished(rival)
+        self.waiting[ticket["id"]] = Party(ticket, self.now)
+
+    def update(self, ticket, refusal):
+        party = self.waiting.get(ticket["id"])
+        if not refusal:
+            assert party, f"{ticket['id']} had ended, and was updated at {self.now}"
+            party.ticket = ticket
+        elif party and "is proposed" not in refusal:
+            self.vanished(party)
+
+    def cancel(self, ticket_id, refusal):
+        if refusal and ticket_id in self.waiting:
+            self.vanished(self.waiting[ticket_id])
+        self.waiting.pop(ticket_id, None)
+
+    def accept(self, player, refusal):
+        self.tries[player].append(self.now)
+        if not refusal:
+            self.accepted[player] = self.now
+
+    def decline(self, player, refusal):
+        if not refusal:
+            (party,) = filter(self.accept_seconds, self.held_by({player}))
+            self.seen["declines"] += 1
+            del self.waiting[party.id]
+
+    def backfill(self, backfill, refusal):
+        assert not refusal, refusal
+        if backfill["id"] not in self.games or self.games[backfill["id"]].expires < self.now:
+            self.games[backfill["id"]] = Game(self.pools[backfill["pool"]], self.now)
+        self.games[backfill["id"]].state(backfill, self.now)
+
+    def closeBackfill(self, backfill_id, refusal):
+        game = self.games.pop(backfill_id, None)
+        assert bool(refusal) == (game is None or game.expires < self.now), f"closing {backfill_id}: {refusal}"
+
+    def expired(self, ticket_id):
+        assert ticket_id in self.waiting, f"{ticket_id} had ended, and expired at {self.now}"
+        party = self.waiting.pop(ticket_id)
+        late = self.now - self.deadline(party)
+        assert -EPSILON <= late <= self.accept_seconds(party) + EPSILON, f"{ticket_id} expired {late} s late"
+        self.seen["expiries"] += 1
+
+    def match(self, match):
+        assert match["id"] not in self.match_ids
+        self.match_ids.add(match["id"])
+        ended = set(match["ticketIds"]) - self.waiting.keys()
+        assert not ended, f"{ended} had ended, and were matched at {self.now}"
+        parties = [self.waiting[ticket_id] for ticket_id in match["ticketIds"]]
+        faults = list(self.match_faults(match, self.pools[match["pool"]], parties))
+        assert not faults, f"at {self.now}, {match}: {faults}"
+        self.seen.update(["matches", *(key for key in ("backfillId", "region", "strictUnmet") if key in match)])
+        self.seen["parties"] += any(len(party.players) > 1 for party in parties)
+        for party in self.held_by({player["id"] for player in players_of(parties)}):
+            self.seen["tickets elsewhere"] += party not in parties
+            del self.waiting[party.id]
+
+    def match_faults(self, match, pool, parties):
+        period = pool.get("acceptSeconds", 0)
+        for party in parties:
+            if party.ticket["pool"] != match["pool"] or self.now >= self.deadline(party) + period + EPSILON:
+                yield f"{party.id} is in another pool, or past its deadline"
+            for player in party.player_ids if period else []:
+                if self.accepted.get(player, -math.inf) < max(party.since, self.now - period):
+                    yield f"{player} did not accept"
+                self.seen["answers"] += 1
+        if ("rulesVersion" in match) != bool(pool.get("rules")):
+            yield "the rules version is wrong"
+
+        players = {(party.id, player["id"]): (party, player) for party in parties for player in party.players}
+        seats = [
+            (team["name"], *players[seat["ticketId"], seat["id"]], seat.get("role", ""))
+            for team in match.get("teams", [])
+            for seat in team.get("players", [])
+        ]
+        if [team["name"] for team in match.get("teams", [])] != [shape.name for shape in pool.shapes]:
+            yield "the teams are not the pool's"
+        if not pool.shapes:
+            seats = [("", party, player, "") for party, player in players.values()]
+        if sorted((party.id, player["id"]) for _, party, player, _ in seats) != sorted(players):
+            yield "not every player has exactly one seat"
+        if len({(team, party.id) for team, party, *_ in seats}) != len(parties):
+            yield "a party is split"
+        for shape in pool.shapes:
+            yield from role_faults(shape, [(player, role) for team, _, player, role in seats if team == shape.name])
+        if "backfillId" in match:
+            yield from self.backfill_faults(match, parties, seats)
+        else:
+            yield from self.new_game_faults(match, pool, parties, seats)
+
+    def new_game_faults(self, match, pool, parties, seats):
+        # Limits only widen in these tests, so what held when a match was proposed holds when it is final.
+        yield from pool.group_faults(parties, self.now)
+        if pool.shapes:
+            places = {party.id: team for team, party, *_ in seats}
+            teams = [[party for party in parties if places[party.id] == shape.name] for shape in pool.shapes]
+            yield from pool.team_faults(teams, self.now)
+        regions = pool.regions(parties, self.now) or {None: 0}
+        earlier = pool.regions(parties, self.now - pool.get("acceptSeconds", 0)) or {}
+        if regions.get(match.get("region"), math.inf) > min([*earlier.values(), max(regions.values())]):
+            yield f"the region is not the best of {regions}"
+        if set(match.get("strictUnmet", [])) != {player for player, _ in pool.strict_past_limit(parties)}:
+            yield "strictUnmet is wrong"
+        for name, values in match.get("shared", {}).items():
+            if set(values) != pool.common(parties, name):
+                yield f"the shared {name} are wrong"
+        # A game that has just taken newcomers is a different game, which has had no turn yet.
+        for name, game in self.games.items():
+            if game.pool is pool and game.filled_at != self.now and not pool.get("acceptSeconds"):
+                yield from (f"{name} wanted {party.id} first" for party in parties if game.would_take(party, self.now))
+
+    def backfill_faults(self, match, parties, seats):
+        game = self.games[match["backfillId"]]
+        teams = defaultdict(list)
+        for team, _, player, role in seats:
+            teams[team].append(player | {"roles": [role]})
+        yield from game.faults(parties, teams, self.now)
+        if "region" in game.backfill and match.get("region") != game.backfill["region"]:
+            yield "the region is not the game's"
+        game.admit(seats, self.now)
+
+    def check_nothing_was_missed(self):
+        """Since the last change, no ticket has outlived its deadline and no valid match has been left to wait."""
+        for party in self.waiting.values():
+            assert self.accept_seconds(party) or self.now <= self.deadline(party) + EPSILON, f"{party.id} lives on"
+        unsure = {
+            player for party in self.waiting.values() if self.accept_seconds(party) for player in party.player_ids
+        }
+        for name, pool in self.pools.items():
+            hold = pool.get("lookAheadWaitSeconds", 60) if pool.get("strategy") == "lookAhead" else 0
+            then = self.now - pool.get("gatherSeconds", GATHER_SECONDS) - hold - 100 * EPSILON
+            if then > self.changed_at:
+                self.check_no_match_waits(name, then, unsure)
+
+    def check_no_match_waits(self, name, then, unsure=frozenset()):
+        pool = self.pools[name]
+        free = [p for p in self.waiting.values() if p.ticket["pool"] == name and not p.player_ids & unsure]
+        # A snake draft and a module's teams are each one split of many, and a limit may refuse just that one.
+        drafted = "draft" in pool.get("rules", "")
+        limited = pool.get("maxTeamSkillGap") is not None or (drafted and pool.get("avoidScope") == "team")
+        if 0 < len(free) <= MOST_TO_SEARCH and not (limited and (drafted or pool.get("teamFormation") == "snake")):
+            missed = pool.find_match(free, then)
+            assert not missed, f"{missed} could have played in {name} at {then}"
+            self.seen["searches"] += 1
+        for game_id, game in self.games.items():
+            if game.pool is pool and game.expires >= self.now:
+                missed = [party.id for party in free if game.would_take(party, then)]
+                assert not missed, f"{missed} could have joined {game_id} at {then}"
