@@ -117,10 +117,10 @@ static const char *copied(const char *text) {
     return text ? grown(text, strlen(text), 1, 1) : NULL;
 }
 
-size_t mw_add_team(mw_lineup *lineup, const char *name) {
+mw_team *mw_add_team(mw_lineup *lineup, const char *name) {
     lineup->teams.items = grown(lineup->teams.items, lineup->teams.count, 1, sizeof(mw_team));
     lineup->teams.items[lineup->teams.count].name = copied(name);
-    return lineup->teams.count++;
+    return &lineup->teams.items[lineup->teams.count++];
 }
 
 void mw_add_ticket(mw_team *team, const mw_ticket *ticket) {

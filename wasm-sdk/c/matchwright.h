@@ -24,6 +24,10 @@
         size_t count;    \
     }
 
+// Points `one` at each item in turn: MW_EACH(player, ticket->players) total += player->skill;
+#define MW_EACH(one, list) \
+    for (__typeof__(*(list).items) *one = (list).items; (list).count && one < (list).items + (list).count; one++)
+
 // Tickets
 
 // A text, or a number if `text` is NULL.
@@ -234,8 +238,8 @@ typedef struct {
     mw_seats seats;
 } mw_queue;
 
-// Adds an empty team, and returns its index.
-size_t mw_add_team(mw_lineup *lineup, const char *name);
+// Adds an empty team. The pointer is good until the next is added.
+mw_team *mw_add_team(mw_lineup *lineup, const char *name);
 // Seats all of a ticket's players, with no roles.
 void mw_add_ticket(mw_team *team, const mw_ticket *ticket);
 // Gives the match an attribute, or replaces it. Names and texts are copied.

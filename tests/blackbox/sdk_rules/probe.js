@@ -1,0 +1,63 @@
+import { defineRules, log, nowSeconds, seed } from "#matchwright";
+
+let settings;
+
+export default defineRules({
+  replacesRequirements: true,
+
+  start(pool, params) {
+    if (params.refuse) throw new Error(params.refuse);
+    settings = { map: "dust", ...params };
+    this.recheckSeconds = params.recheck;
+    log("info", `pool ${pool.name} of ${pool.seats.min} to ${pool.seats.max}`);
+    for (const team of pool.teams) {
+      for (const [role, count] of Object.entries(team.roles)) {
+        log("info", `team ${team.name} of ${team.seats.max} needs ${count} ${role}`);
+      }
+    }
+  },
+
+  allows(a, b) {
+    if (a.has("boom", "yes")) throw new Error(`boom on ${a.id}`);
+    return !b.has("shunned", "yes") && [a, b].every((one) => one.waitSeconds >= (one.number("notBefore") ?? 0));
+  },
+
+  teams(tickets, proposed) {
+    if (tickets.some((ticket) => ticket.has("veto", "yes"))) return null;
+    const teams = proposed.teams.length ? proposed.teams : tickets.map((one) => ({ name: one.id, seats: one.seats() }));
+    for (const seat of teams.flatMap((team) => team.seats)) seat.role += `/${seat.player.id}`;
+    const seen = describe(tickets[0]).map((one) => (typeof one === "string" ? one : Math.min(Math.max(one, -1e9), 1e9)));
+    return { teams, attributes: { map: settings.map, now: nowSeconds(), seed: String(seed()), seen } };
+  },
+
+  nudge(window) {
+    return window.map((one) => one.skill + (one.ticket.number("lift") ?? 0) * (one.skips + one.waitSeconds));
+  },
+
+  size(queue) {
+    const waits = `${queue.longestWaitSeconds.toFixed()} and ${queue.meanWaitSeconds.toFixed()}`;
+    log("warn", `${queue.tickets} tickets of ${queue.players} players have waited ${waits}`);
+    return settings.size ? { min: settings.size, max: settings.size } : queue.seats;
+  },
+});
+
+const attributes = (owner) => Object.keys(owner.attributes).map((name) => [name, owner.values(name)]);
+
+const requirement = (one) => [
+  [one.attribute, one.fromSeconds, one.untilSeconds, one.form, one.values ?? []],
+  { range: [one.min, one.max], within: one.within, any: [one.any?.length, one.any?.map(requirement)] }[one.form] ?? [],
+];
+
+function describe(ticket) {
+  return [
+    [ticket.id, ticket.pool, ticket.priority, ticket.agePriority, ticket.maxAgeSeconds ?? Infinity],
+    [ticket.submittedSeconds, ticket.skips, ticket.skill, attributes(ticket)],
+    ticket.players.map((one) => [
+      [one.id, one.skill, one.strict, attributes(one)],
+      [one.roles, one.avoid, Object.entries(one.latencyMs)],
+    ]),
+    ticket.requirements.map(requirement),
+    ticket.affinities.map((one) => [one.attribute, one.margin, one.weight, one.hard, one.dissimilar]),
+    ticket.backfill ? [ticket.backfill.region, ticket.backfill.openSeats, ticket.backfill.teams] : [],
+  ].flat(Infinity);
+}
