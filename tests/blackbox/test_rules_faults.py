@@ -199,12 +199,15 @@ def test_under_baseline_a_pool_matches_without_its_failing_hook(start, hook):
         check_pairs_by(server, "healthy", "rank")
 
 
-@pytest.mark.parametrize("replace", [False, True], ids=["narrow", "replace"])
-def test_under_baseline_the_built_in_requirements_hold_when_the_hook_fails(start, replace):
+def test_under_baseline_the_built_in_requirements_hold_when_the_hook_fails(start):
     same_mode = {"requirements": [{"attribute": "mode", "shared": True}]}
-    server = start({"fault": "trap", "replace": replace}, {"onRulesError": "baseline"} | same_mode)
+    server = start({"fault": "trap"}, {"onRulesError": "baseline"} | same_mode)
     a, b, c, d = submit(server, "faulty", [{"attributes": {"mode": mode}} for mode in ["x", "y", "x", "y"]])
     assert [set(match["ticketIds"]) for match in await_matches(server, [a, b, c, d])] == [{a, c}, {b, d}]
+
+
+def test_a_failing_hook_that_replaces_the_requirements_holds_its_tickets_even_under_baseline(start):
+    check_contained(start({"fault": "trap", "replace": True}, {"onRulesError": "baseline"}), ["trapped"])
 
 
 POISON = {"attributes": {"poison": 1}}
