@@ -82,7 +82,7 @@ class Caller:
         except grpc.RpcError as error:
             return error.code().name, error.details()
         except ValueError as error:
-            if "closed channel" not in str(error).lower():
+            if not str(error).startswith("Cannot invoke RPC"):
                 raise
             return "CANCELLED", str(error)
         errors = [result["error"] for result in reply.get("results", []) if "error" in result]

@@ -51,6 +51,7 @@ class Load:
     def await_answers(self, count):
         goal = len(self.history.statuses) + count
         wait_until(lambda: self.failures or len(self.history.statuses) >= goal, f"{count} more answers")
+        assert not self.failures
 
     def probe(self, pools=POOLS):
         """Waits until each pool has matched tickets that are submitted now, and that fit only one another."""
