@@ -16,7 +16,7 @@ FULL_WINDOW = LOOK_AHEAD | {"lookAheadWaitSeconds": 1e6}
 PAIRS = {"strategy": "lookAhead", "lookAheadWindow": 1, "lookAheadWaitSeconds": 60}
 MATCHES = 1500
 SEEDS = [1, 2, 3]
-each_strategy = pytest.mark.parametrize("strategy", ["queueOrder", "lookAhead"])
+each_strategy = pytest.mark.parametrize("strategy", ["queueOrder", "balanced", "lookAhead"])
 
 
 def run(folder, settings, seed, strict_share=0.0):
