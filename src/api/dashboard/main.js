@@ -1,0 +1,110 @@
+// Shows the page that the address names, and polls the server for it.
+
+import { call, forgetToken, hasToken, Refusal } from "./api.js";
+import { show } from "./dom.js";
+import { clock } from "./format.js";
+import { record, recordGap } from "./history.js";
+import { nodesPage } from "./nodes.js";
+import { poolPage } from "./pool.js";
+import { poolsPage } from "./pools.js";
+import { newPoolPage } from "./settings.js";
+import { ticketsPage } from "./tickets.js";
+
+/** @import { Pool, Stats } from "./messages.js" */
+
+/** @typedef {{pools: Pool[], stats: Stats}} Overview What every poll fetches, whichever page is shown. */
+
+/**
+ * @typedef {object} Page
+ * @property {string} title
+ * @property {HTMLElement} element
+ * @property {(overview: Overview) => void | Promise<void>} [refresh] Called when the page opens, and at each poll.
+ * @property {(query: URLSearchParams) => boolean} [follow] Takes a new query, if it can do so without starting afresh.
+ */
+
+const POLL_MS = 1000;
+/** Each poll lists every pool, so many pools make for fewer polls. */
+const POLL_MS_PER_POOL = 1;
+/** @type {Map<string, (query: URLSearchParams) => Page>} */
+const PAGES = new Map([
+  ["#/pool", poolPage],
+  ["#/new", newPoolPage],
+  ["#/tickets", ticketsPage],
+  ["#/nodes", nodesPage],
+]);
+
+const [main, connection, outage, signOut] = ["main", "#connection", "#outage", "#sign-out"].map(
+  (selector) => /** @type {HTMLElement} */ (document.querySelector(selector)),
+);
+
+/** @type {{path: string, page: Page} | undefined} */
+let shown;
+/** @type {Overview | undefined} */
+let overview;
+/** @type {number | undefined} */
+let heardAt;
+
+function route() {
+  const [path, ...rest] = location.hash.split("?");
+  const query = new URLSearchParams(rest.join("?"));
+  if (shown?.path !== path || !shown.page.follow?.(query)) {
+    const first = !shown;
+    shown = { path, page: (PAGES.get(path) ?? poolsPage)(query) };
+    main.replaceChildren(shown.page.element);
+    if (!first) main.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+  document.title = `${shown.page.title} · Matchwright`;
+  const section = ["#/tickets", "#/nodes"].includes(path) ? path : "#/";
+  for (const link of document.querySelectorAll(".top nav a")) {
+    link.ariaCurrent = link.getAttribute("href") === section ? "page" : null;
+  }
+  refreshPage().catch(showTrouble);
+}
+
+async function refreshPage() {
+  if (overview) await shown?.page.refresh?.(overview);
+}
+
+async function poll() {
+  try {
+    const { pools = [] } = await call("Admin/ListPools");
+    overview = { pools, stats: await call("Admin/GetStats") };
+    record(pools);
+    heardAt = Date.now();
+    await refreshPage();
+    showConnection("Live", "");
+  } catch (error) {
+    recordGap();
+    showTrouble(error);
+  } finally {
+    setTimeout(poll, POLL_MS + POLL_MS_PER_POOL * (overview?.pools.length ?? 0));
+  }
+}
+
+/** @param {unknown} error */
+function showTrouble(error) {
+  if (!(error instanceof Refusal)) throw error;
+  const age = heardAt ? ` What you see is from ${clock(heardAt)}.` : "";
+  showConnection("Offline", `Cannot update: ${error.message}.${age} Trying again.`);
+}
+
+/**
+ * @param {"Live" | "Offline"} state
+ * @param {string} trouble
+ */
+function showConnection(state, trouble) {
+  document.body.dataset.connection = state;
+  show(connection, state);
+  show(outage, trouble);
+  outage.hidden = !trouble;
+  signOut.hidden = !hasToken();
+}
+
+signOut.addEventListener("click", () => {
+  forgetToken();
+  location.reload();
+});
+addEventListener("hashchange", route);
+route();
+poll();

@@ -1,0 +1,115 @@
+// A pool's rules: the version in force, its hooks and log, and the versions before it.
+
+import { call } from "./api.js";
+import { deployment } from "./deploy.js";
+import { confirmed } from "./dialogs.js";
+import { el, onAction, show } from "./dom.js";
+import { count, date, duration, NONE, plural } from "./format.js";
+import { logLines } from "./log.js";
+import { attempt, badge, card, empty, named, notice, sourceBadge, table } from "./widgets.js";
+
+/** @import { RulesStatus } from "./messages.js" */
+/** @import { Tab } from "./pool.js" */
+
+/**
+ * @param {string} name
+ * @param {() => Promise<void>} reload
+ * @returns {Tab}
+ */
+export function rulesTab(name, reload) {
+  const [state, history, log] = [el("div", { class: "stack" }), el("div"), el("div", { class: "log", tabindex: 0 })];
+  const outcome = el("div", { role: "status" });
+  const deploy = deployment(name, reload);
+  const [historyCard, logCard] = [card("History", undefined, history, outcome), card("Log", undefined, log)];
+
+  onAction(history, "roll-back", async (version) => {
+    const consequence = `Version ${version} takes over from the next round. Waiting tickets keep their places.`;
+    if (!(await confirmed("Roll back the rules?", consequence, "Roll back"))) return;
+    await attempt(outcome, "Rolling back…", async () => {
+      await call("Admin/RollBackRules", { pool: name, version });
+      await reload();
+      return `Rolled back to ${version}.`;
+    });
+  });
+
+  return {
+    element: el(
+      "div",
+      { class: "stack" },
+      el("div", { class: "columns" }, card("In force", undefined, state), deploy.form),
+      deploy.trial,
+      historyCard,
+      logCard,
+    ),
+    refresh({ rules = {} }) {
+      show(state, stateOf(rules));
+      show(history, historyTable(rules));
+      historyCard.hidden = !rules.history;
+      logCard.hidden = !rules.version && !rules.logs;
+      // The log follows its newest line, unless the operator has scrolled up to read.
+      const following = log.scrollHeight - log.scrollTop - log.clientHeight < 8;
+      show(log, rules.logs ? logLines(rules.logs) : el("span", { class: "muted" }, "The module has logged nothing."));
+      if (following) log.scrollTop = log.scrollHeight;
+      deploy.refresh(rules);
+    },
+  };
+}
+
+/** @param {RulesStatus} rules */
+function stateOf({ version, source, runningVersion, lastError, heldTickets = 0, hooks }) {
+  const lagging = runningVersion && runningVersion !== version;
+  return [
+    version
+      ? el("div", { class: "row" }, el("code", { class: "version" }, version), sourceBadge(source))
+      : empty("The baseline", "No module overrides this pool's matching."),
+    lagging && notice("warn", `Matchmakers still run ${runningVersion}.`),
+    lastError && notice("bad", el("strong", {}, `Last error, ${date(lastError.time)}`), named(lastError.text ?? "")),
+    heldTickets > 0 && notice("warn", `${plural(heldTickets, "ticket")} set aside, because hooks fail on them.`),
+    hooks ? hookTable(hooks) : version && el("p", { class: "muted" }, "No hook has been called yet."),
+  ];
+}
+
+/** @param {NonNullable<RulesStatus["hooks"]>} hooks */
+function hookTable(hooks) {
+  return table(
+    [
+      { title: "Hook", cell: ({ hook }) => el("code", {}, hook) },
+      { title: "Calls", look: "number", cell: ({ calls }) => count(calls) },
+      { title: "Failures", look: "number", cell: ({ failures }) => (failures ? badge("bad", count(failures)) : "0") },
+      {
+        title: "Mean",
+        look: "number",
+        cell: ({ calls, totalSeconds = 0 }) => (calls ? duration(totalSeconds / Number(calls)) : NONE),
+      },
+      { title: "Longest", look: "number", cell: ({ longestSeconds }) => duration(longestSeconds) },
+    ],
+    hooks,
+  );
+}
+
+/** @param {RulesStatus} rules */
+function historyTable({ history = [], version: inForce }) {
+  const rollBack = (/** @type {string} */ version) =>
+    el("button", { type: "button", "data-roll-back": version, "aria-label": `Roll back to ${version}` }, "Roll back");
+  return table(
+    [
+      { title: "Version", cell: ({ version }) => el("code", {}, version) },
+      { title: "Deployed", look: "wide", cell: ({ createTime }) => date(createTime) },
+      {
+        title: "Module",
+        look: "wide",
+        cell: ({ moduleSha256 }) => el("code", { title: `SHA-256 ${moduleSha256}` }, moduleSha256.slice(0, 12)),
+      },
+      {
+        title: "Parameters",
+        cell: ({ params }) => (params === undefined ? NONE : el("code", { class: "params" }, JSON.stringify(params))),
+      },
+      {
+        title: "State",
+        look: "number",
+        cell: ({ version }) => (version === inForce ? badge("good", "in force") : rollBack(version)),
+      },
+    ],
+    history,
+  );
+}
