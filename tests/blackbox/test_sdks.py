@@ -102,14 +102,21 @@ def test_the_crossplay_example_passes_its_native_test(language, tmp_path):
     assert success in run(*command, cwd=tmp_path / "p")
 
 
-def test_a_new_javascript_project_has_types(tmp_path):
+def test_a_javascript_project_can_be_written_in_typescript(workshop, tmp_path):
     project = tmp_path / "typed"
     matchwright("rules", "new", "--lang", "javascript", project)
     (project / "rules.js").rename(project / "rules.ts")
     with (project / "rules.ts").open("a") as source:
         source.write('// @ts-expect-error\ndefineRules({ allows: (a) => a.text("x") });\n')
         source.write("// @ts-expect-error\ndefineRules({ allows: (a) => a.noSuchField });\n")
+        source.write("export const seats: import('#matchwright').Seats = { min: 1, max: 2 };\n")
     assert run("npx", "--no", "--", "tsc", "--project", project) == ""
+
+    toolchain = workshop.project("javascript") / "sdk/javascript/node_modules"
+    if toolchain.exists():
+        (project / "sdk/javascript/node_modules").symlink_to(toolchain)
+    matchwright("rules", "build", project, env=AUTHOR_ENV)
+    assert "1 passed, 0 failed" in matchwright("rules", "test", project).stdout
 
 
 def test_the_c_sdk_reads_nested_params(tmp_path):
@@ -146,10 +153,11 @@ def test_a_build_names_the_toolchain_that_is_missing(language, advice, tmp_path)
         ("c", "int broken( {", "rules.c:1"),
         ("javascript", "export default {{", "rules.js:1"),
         ("javascript", "export default { allow() {} };", "must have one of: allows"),
+        ("javascript", "export default { async allows() {} };", "allows may not be async"),
         ("python", "def broken(:", "SyntaxError"),
         ("python", "from matchwright_rules import Rules\nclass R(Rules):\n  def allow(s): ...", "one of: allows"),
     ],
-    ids=["rust", "c", "javascript", "javascript-no-hook", "python", "python-no-hook"],
+    ids=["rust", "c", "javascript", "javascript-no-hook", "javascript-async", "python", "python-no-hook"],
 )
 def test_a_failed_build_says_why_and_keeps_the_last_module(workshop, language, source, complaint, tmp_path):
     (tmp_path / "rules.wasm").write_text("the last module")

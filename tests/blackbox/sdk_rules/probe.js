@@ -9,7 +9,8 @@ export default defineRules({
     if (params.refuse) throw new Error(params.refuse);
     settings = { map: "dust", ...params };
     this.recheckSeconds = params.recheck;
-    log("info", `pool ${pool.name} of ${pool.seats.min} to ${pool.seats.max}`);
+    // The console goes to the log too.
+    console.log(`pool ${pool.name} of ${pool.seats.min} to ${pool.seats.max}`);
     for (const team of pool.teams) {
       for (const [role, count] of Object.entries(team.roles)) {
         log("info", `team ${team.name} of ${team.seats.max} needs ${count} ${role}`);

@@ -9,7 +9,8 @@ class Probe(Rules):
             raise ValueError(params["refuse"])
         self.map, self.forced_size = params.get("map", "dust"), params.get("size")
         self.recheck_seconds = params.get("recheck")
-        log("info", f"pool {pool.name} of {pool.seats.min} to {pool.seats.max}")
+        # Standard output goes to the log too.
+        print(f"pool {pool.name} of {pool.seats.min} to {pool.seats.max}")
         for team in pool.teams:
             for role, count in team.roles.items():
                 log("info", f"team {team.name} of {team.seats.max} needs {count} {role}")

@@ -20,6 +20,10 @@ const hooks = {
 if (!Object.values(hooks).includes(true)) {
   throw new TypeError("the default export of rules.js must have one of: allows, select, teams, nudge, size");
 }
+for (const name of /** @type {const} */ (["start", "allows", "select", "teams", "nudge", "size"])) {
+  // A promise would pass for a yes.
+  if (project[name]?.constructor.name === "AsyncFunction") throw new TypeError(`${name} may not be async`);
+}
 // The server calls only the hooks that are there.
 const rules = /** @type {Required<api.Rules>} */ (project);
 
