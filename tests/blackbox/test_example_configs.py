@@ -61,7 +61,6 @@ class Evening:
         ]
         self.matched_share = len(self.waits) / len(self.tickets)
         self.players = {each["id"]: each for _, players in self.tickets.values() for each in players}
-        print(self.pool, self.matched_share, median(self.waits), max(self.waits), len(self.matches))
 
     def gap(self, match):
         skills = [[self.players[seat["id"]]["attributes"]["skill"] for seat in t["players"]] for t in match["teams"]]
@@ -131,7 +130,7 @@ def test_the_asymmetric_game_sets_one_monster_on_four_survivors(tmp_path):
     evening.arrive(
         600,
         1,
-        [1, 1, 1, 1, 1, 2, 3, 4],
+        [1, 1, 1, 1, 1, 1, 1, 2, 3, 4],
         lambda size: [{"roles": evening.random.choice(tastes) if size == 1 else ["survivor"]}] * size,
     )
     evening.play(tmp_path)

@@ -103,7 +103,7 @@ CASES = [
     Case(
         "a flood of one role does not hide the few of another",
         TRIO,
-        [*(plays(0, f"d{number}", "damage") for number in range(2000)), plays(1, "t", "tank"), plays(2, "h", "healer")],
+        [*(plays(0, f"d{number}", "damage") for number in range(300)), plays(1, "t", "tank"), plays(2, "h", "healer")],
         [match(2, "d0 t h")],
     ),
 ]

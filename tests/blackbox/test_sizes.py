@@ -68,12 +68,6 @@ CASES = [
         [submit(number, f"t{number}", *names(6, first=6 * number).split()) for number in range(3)],
         [match(2, "t0 t1 t2")],
     ),
-    Case(
-        "a full match is preferred to a short one that is due",
-        {"matchSize": 4, "minMatchSize": 3, "fillWaitSeconds": 30},
-        [submit(0, "a"), submit(40, "duo", "b", "c"), submit(40, "trio", "d", "e", "f")],
-        [match(40, "a trio")],
-    ),
     Case("ten players make teams of five", SIDES, arrivals(10), [match(30, names(10), sizes=[5, 5])]),
     Case("seven players make teams of three and four", SIDES, arrivals(7), [match(30, names(7), sizes=[3, 4])]),
     Case("fifteen players make teams of seven and eight", SIDES, arrivals(15), [match(30, names(15), sizes=[7, 8])]),

@@ -9,7 +9,7 @@ import math
 from collections import Counter, defaultdict
 
 from .running import Game
-from .validity import EPSILON, Party, Pool, players_of, role_faults
+from .validity import EPSILON, Party, Pool, can_seat, players_of, role_faults
 
 # Liveness is checked by brute force, among at most this many waiting tickets.
 MOST_TO_SEARCH = 9
@@ -76,12 +76,17 @@ class Audit:
         self.seen["timeouts"] += 1
         del self.waiting[party.id]
 
+    def could_never_play(self, ticket):
+        players, shapes = Party(ticket, self.now).players, self.pools[ticket["pool"]].shapes
+        tables = [set(player["latencyMs"]) for player in players if "latencyMs" in player]
+        scattered = tables and not set.intersection(*tables)
+        return scattered or (shapes and not any(can_seat(shape, players) for shape in shapes))
+
     def submit(self, ticket, refusal):
         if refusal:
-            tables = [set(player["latencyMs"]) for player in ticket.get("players", []) if "latencyMs" in player]
-            scattered = tables and not set.intersection(*tables)
-            assert self.rivals(ticket) or scattered, f"{ticket['id']} was refused: {refusal}"
+            assert self.rivals(ticket) or self.could_never_play(ticket), f"{ticket['id']} was refused: {refusal}"
             return
+        assert not self.could_never_play(ticket), f"{ticket['id']} was queued in vain"
         for rival in self.rivals(ticket):
             self.vanished(rival)
         self.waiting[ticket["id"]] = Party(ticket, self.now)
@@ -91,7 +96,7 @@ class Audit:
         if not refusal:
             assert party, f"{ticket['id']} had ended, and was updated at {self.now}"
             party.ticket = ticket
-        elif party and "is proposed" not in refusal:
+        elif party and "is proposed" not in refusal and not self.could_never_play(ticket):
             self.vanished(party)
 
     def cancel(self, ticket_id, refusal):

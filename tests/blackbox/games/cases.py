@@ -8,7 +8,7 @@ from harness import ROOT, matchwright
 
 from .audit import Audit
 
-STRATEGIES = ["queueOrder", "lookAhead"]
+STRATEGIES = ["queueOrder", "balanced", "lookAhead"]
 RULES = ROOT / "examples/rules"
 # Its hook sees every pair, and allows all of these cases' tickets.
 PAIR_RULES = str(RULES / "crossplay.wasm")
