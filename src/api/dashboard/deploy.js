@@ -42,6 +42,7 @@ export function deployment(pool, reload) {
 
   form.addEventListener("input", () => {
     edits += 1;
+    if (outcome.querySelector(".good")) show(outcome);
     forgetTrial();
   });
   onSubmit(form, () =>

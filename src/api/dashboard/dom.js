@@ -61,6 +61,12 @@ export function onAction(parent, action, handle) {
 }
 
 /**
+ * Whether the operator is about to open a link inside `parent`, which must then not move or change.
+ * @param {Element} parent
+ */
+export const isAimedAt = (parent) => parent.querySelector("a:focus-visible, a:hover") !== null;
+
+/**
  * Handles a form in the page, which never navigates.
  * @param {HTMLFormElement} form
  * @param {() => unknown} handle

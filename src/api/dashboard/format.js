@@ -41,7 +41,7 @@ export function duration(seconds) {
   if (seconds === undefined) return NONE;
   const [unit, size] = TIME_UNITS.find(([, size]) => seconds >= size) ?? (seconds > 0 ? ["ns", 1e-9] : ["s", 1]);
   const value = Math.max(0, seconds / size);
-  return `${value < 10 ? Number(value.toFixed(1)) : count(value)} ${unit}`;
+  return `${value < 10 ? Number(value.toFixed(1)) : count(value)}\u00a0${unit}`;
 }
 
 /** @param {string | undefined} time */

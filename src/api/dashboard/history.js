@@ -9,6 +9,8 @@
 export const KEPT_MINUTES = 15;
 /** Matches come in bursts, so their rate is taken over this long. */
 export const RATE_SECONDS = 15;
+/** Over less than this, one round would make a spike that dwarfs the rest of the plot. */
+const LEAST_RATE_SECONDS = 4;
 
 class Track {
   /** @type {Sample[]} */
@@ -48,7 +50,8 @@ class Track {
     this.#counts.push({ time, matches });
     while (this.#counts.length > 2 && this.#counts[1].time <= time - RATE_SECONDS * 1000) this.#counts.shift();
     const [first] = this.#counts;
-    return time > first.time ? ((matches - first.matches) * 60_000) / (time - first.time) : undefined;
+    const seconds = (time - first.time) / 1000;
+    return seconds < LEAST_RATE_SECONDS ? undefined : ((matches - first.matches) * 60) / seconds;
   }
 
   /**
@@ -90,7 +93,7 @@ export function recordGap() {
 export const samplesOf = (pool) => tracks.get(pool)?.samples ?? [];
 
 /**
- * A pool's matches a minute. It takes two polls to know.
+ * A pool's matches a minute. It takes a few polls to know.
  * @param {string} pool
  */
 export const rateOf = (pool) => samplesOf(pool).at(-1)?.figures.rate;

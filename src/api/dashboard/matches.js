@@ -27,7 +27,7 @@ export function matchCard(match, facts = [], teamSkills = []) {
   const sides = teams.map(({ name = "", players = [] }, place) => {
     const skill = place in teamSkills && el("span", {}, `skill ${amount(teamSkills[place])}`);
     const title = el("div", { class: "row spread muted" }, named(name), skill);
-    return el("div", { class: "team" }, title, el("ul", {}, players.map(seat)));
+    return el("div", { class: "team" }, title, el("ul", {}, players.toSorted(byRole).map(seat)));
   });
   const loose = () =>
     el(
@@ -50,6 +50,13 @@ export function matchCard(match, facts = [], teamSkills = []) {
     teams.length ? el("div", { class: "teams" }, sides) : loose(),
   );
 }
+
+/**
+ * Teams then show their roles in the same rows.
+ * @param {Seat} one
+ * @param {Seat} other
+ */
+const byRole = (one, other) => (one.role ?? "").localeCompare(other.role ?? "");
 
 /** @param {Seat} seat */
 function seat({ id, ticketId, role }) {

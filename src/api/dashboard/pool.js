@@ -1,7 +1,7 @@
 // One pool's page. Its tabs stay alive while hidden, so that an edit outlives a look at another tab.
 
 import { call, Refusal } from "./api.js";
-import { el, show } from "./dom.js";
+import { el, isAimedAt, show } from "./dom.js";
 import { amount, count, duration, plural, shape, until } from "./format.js";
 import { rateOf, samplesOf } from "./history.js";
 import { recentMatch } from "./matches.js";
@@ -98,7 +98,7 @@ function activityTab() {
   /** @type {[Plot, [string, Figure][]][]} */
   const plots = [
     [
-      new Plot("Queue length", "waiting"),
+      new Plot("Queue length", "players, tickets"),
       [
         ["Players", "players"],
         ["Tickets", "tickets"],
@@ -151,7 +151,7 @@ function activityTab() {
       for (const [plot, lines] of plots) {
         plot.draw(lines.map(([label, figure], place) => ({ label, figure, samples, colour: place + 1 })));
       }
-      if (paused.checked) return;
+      if (paused.checked || isAimedAt(matches)) return;
       const none = empty("No matches yet", "They appear here as they form.");
       show(matches, recentMatches.length ? recentMatches.map(recentMatch) : none);
     },
@@ -166,7 +166,7 @@ function queueTab() {
   return {
     element: card("Longest-waiting tickets", aside, list),
     async refresh({ name, stats }) {
-      if (paused.checked) return;
+      if (paused.checked || isAimedAt(list)) return;
       const { tickets = [] } = await call("Matchmaking/ListTickets", { pool: name, pageSize: LISTED_TICKETS });
       const waiting = stats?.waitingTickets ?? 0;
       show(
@@ -175,7 +175,9 @@ function queueTab() {
       );
       show(
         list,
-        tickets.length ? ticketTable(tickets) : empty("Nobody is waiting", "Tickets appear here as they come."),
+        tickets.length
+          ? ticketTable(tickets, { withPools: false })
+          : empty("Nobody is waiting", "Tickets appear here as they come."),
       );
     },
   };

@@ -1,6 +1,6 @@
 // The front page: totals, plots of the leading pools, and a table of them all.
 
-import { el, onAction, show } from "./dom.js";
+import { el, isAimedAt, onAction, show } from "./dom.js";
 import { amount, count, duration, plural, shape } from "./format.js";
 import { RATE_SECONDS, rateOf, samplesOf } from "./history.js";
 import { Plot, spanPicker, swatch } from "./plot.js";
@@ -92,6 +92,11 @@ export function poolsPage() {
     draw();
   });
 
+  const grid = el(
+    "div",
+    { class: "plots" },
+    plots.map(([, plot]) => plot.element),
+  );
   const create = el("a", { class: "button primary", href: "#/new" }, "New pool");
   const tools = el("div", { class: "row" }, spanPicker(draw), create);
   return {
@@ -101,18 +106,12 @@ export function poolsPage() {
       { class: "stack" },
       el("header", { class: "row spread" }, el("h1", {}, "Pools"), tools),
       totals,
-      el(
-        "div",
-        { class: "plots" },
-        plots.map(([, plot]) => plot.element),
-      ),
-      legend,
+      el("div", { class: "stack last-on-phones" }, grid, legend),
       card("All pools", filter, list),
     ),
     refresh(latest) {
       overview = latest;
-      // A row must not move away just as the operator opens it.
-      draw(list.querySelector("tbody:focus-within, tbody a:hover") !== null);
+      draw(isAimedAt(list));
     },
   };
 }
@@ -167,7 +166,7 @@ function totalTiles({ pools, stats }) {
       `in ${plural(stats.totals?.waitingTickets ?? 0, "ticket")}`,
     ],
     ["Matches a minute", amount(rate), `over the last ${RATE_SECONDS} s`],
-    ["Awaiting a game server", count(stats.undeliveredMatches), "matches not acknowledged"],
+    ["Undelivered matches", count(stats.undeliveredMatches), "await a game server"],
     ["Pools", count(pools.length), failing ? badge("bad", `${count(failing)} with a rules error`) : nodes],
   ]);
 }

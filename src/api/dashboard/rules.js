@@ -36,10 +36,14 @@ export function rulesTab(name, reload) {
     element: el(
       "div",
       { class: "stack" },
-      el("div", { class: "columns" }, card("In force", undefined, state), deploy.form),
+      el(
+        "div",
+        { class: "columns" },
+        el("div", { class: "stack" }, card("In force", undefined, state), logCard),
+        deploy.form,
+      ),
       deploy.trial,
       historyCard,
-      logCard,
     ),
     refresh({ rules = {} }) {
       show(state, stateOf(rules));

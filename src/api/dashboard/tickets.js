@@ -69,14 +69,17 @@ export function ticketsPage(query) {
   };
 }
 
-/** @param {TicketStatus[]} tickets */
-export function ticketTable(tickets) {
+/**
+ * @param {TicketStatus[]} tickets
+ * @param {{withPools: boolean}} options
+ */
+export function ticketTable(tickets, { withPools }) {
   const players = (/** @type {TicketStatus} */ { id, ticket }) => ticket?.players?.map(({ id }) => id).join(", ") ?? id;
   return table(
     [
       { title: "Ticket", cell: ({ id }) => ticketLink(id) },
       { title: "Players", look: "wide", cell: (status) => named(players(status)) },
-      { title: "Pool", look: "wide", cell: ({ pool }) => poolLink(pool) },
+      ...(withPools ? [{ title: "Pool", cell: (/** @type {TicketStatus} */ { pool }) => poolLink(pool) }] : []),
       { title: "State", cell: stateBadge },
       {
         title: "Place",
@@ -106,5 +109,5 @@ async function ofPlayer(playerId) {
   const { tickets = [] } = await call("Matchmaking/ListTickets", { playerId });
   if (tickets.length === 0) return [empty("This player has no live ticket", "One that has ended is found by its id.")];
   if (tickets.length === 1) return ofTicket(tickets[0].id);
-  return [card("This player's tickets", undefined, ticketTable(tickets))];
+  return [card("This player's tickets", undefined, ticketTable(tickets, { withPools: true }))];
 }
