@@ -29,7 +29,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v5
         with:
-          node-version: 22
+          node-version: 20
           cache: npm
       # scripts/setup builds grpcurl with it.
       - uses: actions/setup-go@v6

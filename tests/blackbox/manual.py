@@ -29,3 +29,19 @@ def shell_environment(folder, server=""):
     """Puts the executable on the path. With no server, a command that called one would have nowhere to go."""
     (folder / "matchwright").symlink_to(BINARY)
     return os.environ | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}", "MATCHWRIGHT_SERVER": server}
+
+
+def blocks(page, kind):
+    return re.findall(rf"^```{kind}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+
+
+def quoted(page):
+    return re.findall(r"`([^`]+)`", prose(page))
+
+
+def table_rows(page):
+    return [[cell.strip() for cell in line[1:-1].split("|")] for line in prose(page).splitlines() if line[:1] == "|"]
