@@ -141,7 +141,7 @@ function side(title, matches, others) {
   const totals = `${plural(matches.length, "match", "matches")} of ${plural(tickets, "ticket")}`;
   return el(
     "section",
-    { class: "stack", "aria-label": title },
+    { class: "card stack", "aria-label": title },
     el("div", { class: "row spread" }, el("h3", {}, title), el("span", { class: "muted" }, totals)),
     el(
       "div",

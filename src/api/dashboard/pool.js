@@ -12,7 +12,7 @@ import { ticketTable } from "./tickets.js";
 import { address, badge, card, empty, named, notice, sourceBadge, tiles } from "./widgets.js";
 
 /** @import { Figure } from "./history.js" */
-/** @import { Page } from "./main.js" */
+/** @import { Overview, Page } from "./main.js" */
 /** @import { Pool } from "./messages.js" */
 
 /** @typedef {{element: HTMLElement, refresh: (pool: Pool) => void | Promise<void>}} Tab */
@@ -57,7 +57,8 @@ export function poolPage(query) {
     return true;
   }
 
-  async function load() {
+  /** @param {Overview} [overview] */
+  async function load(overview) {
     const turn = ++asked;
     const pool = await call("Admin/GetPool", { name }).catch((error) => {
       if (error instanceof Refusal && error.isFinal) return error;
@@ -75,7 +76,9 @@ export function poolPage(query) {
     const details = el("a", { href: address("pool", { name, tab: "rules" }) }, "See the error");
     show(trouble, error && notice("bad", "This pool's rules have reported an error. ", details));
     show(summary, summaryOf(pool));
-    await tabs.get(current)?.refresh(pool);
+    // The plots are drawn from the overview's figures, and the tiles above them must agree.
+    const { stats } = overview?.pools.find((listed) => listed.name === name) ?? pool;
+    await tabs.get(current)?.refresh({ ...pool, stats });
   }
 
   follow(query);
