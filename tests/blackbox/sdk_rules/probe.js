@@ -27,7 +27,8 @@ export default defineRules({
     if (tickets.some((ticket) => ticket.has("veto", "yes"))) return null;
     const teams = proposed.teams.length ? proposed.teams : tickets.map((one) => ({ name: one.id, seats: one.seats() }));
     for (const seat of teams.flatMap((team) => team.seats)) seat.role += `/${seat.player.id}`;
-    const seen = describe(tickets[0]).map((one) => (typeof one === "string" ? one : Math.min(Math.max(one, -1e9), 1e9)));
+    const finite = (one) => (typeof one === "string" ? one : Math.min(Math.max(one, -1e9), 1e9));
+    const seen = describe(tickets[0]).map(finite);
     return { teams, attributes: { map: settings.map, now: nowSeconds(), seed: String(seed()), seen } };
   },
 

@@ -6,7 +6,8 @@
 #include "matchwright.h"
 
 int main(void) {
-    mw_json params = "{\"a\": {\"rate\": 1, \"]\": \"}\\\\\"}, \"\": [], \"list\": [[1, 2], {}, \"x\\\"\", null, -2.5e2],"
+    mw_json params = "{\"a\": {\"rate\": 1, \"]\": \"}\\\\\"}, \"\": [],"
+                     " \"list\": [[1, 2], {}, \"x\\\"\", null, -2.5e2],"
                      "\"rate\":0.25,\"on\":true,\"off\":false,\"text\":\"é\\n\\u0001\\/\",\"last\":7}";
     mw_json list = mw_json_get(params, "list");
     assert(mw_json_number(mw_json_get(params, "rate"), 0) == 0.25);

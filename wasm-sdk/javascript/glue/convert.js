@@ -12,11 +12,11 @@ const HANDLE = Symbol("handle");
 
 /** @param {wit.Pool} raw */
 export function pool({ name, seats, teams }) {
-  return {
-    name,
-    seats,
-    teams: teams.map((team) => ({ ...team, roles: Object.fromEntries(team.roles.map((one) => [one.role, one.count])) })),
-  };
+  const shapes = teams.map((team) => ({
+    ...team,
+    roles: Object.fromEntries(team.roles.map((quota) => [quota.role, quota.count])),
+  }));
+  return { name, seats, teams: shapes };
 }
 
 /** @param {wit.Ticket} raw */

@@ -43,7 +43,8 @@ export const lifecycle = {
       // The bindings take a thrown text for the error of a `result`.
       throw error instanceof Error ? error.message : String(error);
     }
-    return { hooks, replaceRequirements: Boolean(project.replacesRequirements), recheckSeconds: project.recheckSeconds };
+    const { replacesRequirements, recheckSeconds } = project;
+    return { hooks, replaceRequirements: Boolean(replacesRequirements), recheckSeconds };
   },
 
   /** @param {wit.Ticket[]} tickets */
