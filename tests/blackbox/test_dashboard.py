@@ -237,6 +237,7 @@ def test_a_ticket_is_found_by_id_or_by_player_and_explained(serve, visit):
         look_up(kind, id)
         expect(board.card("Explanation")).to_contain_text(server.call("ExplainTicket", {"id": "t1"})["summary"])
     expect(board.tile("Compatible tickets")).to_have_text("1")
+    expect(board.card("The ticket")).to_contain_text('"within": 100')
     expect(board.tile("Players still needed")).to_have_text("2")
     expect(board.tile("Next widening")).to_have_text(re.compile(r"in (29|30)\smin"))
     expect(board.card("Roles still needed")).to_contain_text(re.compile(r"2 . healer"))
