@@ -129,6 +129,7 @@ SHEETS = {
     "a line that names the delimiter": "sep=;\n" + sheet(ROWS, ";"),
     "spaces": sheet(ROWS, " , "),
     "empty rows and columns": sheet([[*row, "", ""] for row in [*ROWS, [""] * 5]]),
+    "a note of two lines": sheet([[*ROWS[0], "note"], *([*row, '"came late\nagain"'] for row in ROWS[1:])]),
     "row numbers": sheet([["", *ROWS[0]], *([number, *row] for number, row in enumerate(ROWS[1:]))]),
     "another order": sheet([row[::-1] for row in [ROWS[0], *ROWS[:0:-1]]]),
     "capitals in the header": sheet([["At", "PLAYER", "Pool", "Skill", "level"], *ROWS[1:]]),
