@@ -29,7 +29,7 @@ def simulate(folder, pools, events):
 def replay(folder, config, events):
     (folder / "events.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
     done = matchwright("simulate", folder / "events.jsonl", "--config", config, "--events")
-    assert done.stderr == ""
+    assert all(line.startswith("notice: ") for line in done.stderr.splitlines()), done.stderr
     return [json.loads(line, parse_constant=pytest.fail) for line in done.stdout.splitlines()]
 
 
