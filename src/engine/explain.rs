@@ -61,11 +61,13 @@ impl Engine {
         let people = || company.iter().flat_map(|member| &member.people);
         let waited = company.iter().any(|member| scene.wait(member) >= self.plan.settings.fill_wait);
         let seats = if waited { self.seats.min } else { self.seats.max };
-        let kept = self.plan.roles.iter().zip(self.plan.quota.kept(self.plan.roles.len())).enumerate();
-        let short_roles = kept.map(|(bit, (role, kept))| {
-            let supply = people().filter(|person| person.roles.takes(bit)).count();
-            (role.clone(), usize::from(*kept).saturating_sub(supply))
-        });
+        let unfilled = self.plan.quota.unfilled(people());
+        let short_roles = self
+            .plan
+            .roles
+            .iter()
+            .cloned()
+            .zip(unfilled.kept(self.plan.roles.len()).iter().map(|seats| usize::from(*seats)));
         Diagnosis {
             missing_players: seats.saturating_sub(people().count()),
             short_roles: short_roles.filter(|(_, short)| *short > 0).collect(),
@@ -82,7 +84,7 @@ fn obstacles(scene: Scene, ticket: Handle, candidate: Handle) -> Obstacles {
     found.extend(failed_requirements(&scene, own, other).map(Obstacle::Requirement));
     found.extend(failed_requirements(&scene, other, own).map(Obstacle::TheirRequirement));
     for (own, other) in [(own, other), (other, own)] {
-        let forbidding = own.likings.iter().filter(|liking| liking.forbids(other));
+        let forbidding = own.likings().filter(|liking| liking.forbids(other.facts()));
         found.extend(forbidding.map(|liking| Obstacle::HardMargin(liking.attribute)));
         found.extend(scene.is_too_strict(own, other).then_some(Obstacle::Strictness));
         found.extend(scene.blocks(own, other).then_some(Obstacle::BlockList));
@@ -101,5 +103,5 @@ fn failed_requirements<'a>(
     other: &'a Profile,
 ) -> impl Iterator<Item = usize> + use<'a> {
     let trial = scene.trial(own, other, &[]);
-    own.tests.iter().enumerate().filter(move |(_, test)| !test.holds(&trial)).map(|(place, _)| place)
+    own.tests().iter().enumerate().filter(move |(_, test)| !test.holds(&trial)).map(|(place, _)| place)
 }

@@ -118,6 +118,22 @@ impl<'a> Group<'a> {
         self.scene.plan.quota.open_roles(self.profiles().flat_map(|member| &member.people)).unwrap_or(0)
     }
 
+    /// The member, other than the first, most likely to be why these make no match: one of the rarest party
+    /// size, or else the furthest in skill of a full group. `None` if nothing sets one apart.
+    pub fn misfit(&self) -> Option<Handle> {
+        let others = || self.members.iter().copied().skip(1);
+        let size = |member: Handle| self.scene.profile(member).seats();
+        let skill = |member: &Profile| member.people.iter().map(|person| person.skill).sum::<f64>();
+        let is_lopsided = self.is_full() && self.scene.plan.settings.max_team_skill_gap.is_set();
+        if !is_lopsided && others().any(|member| size(member) != size(self.members[0])) {
+            return others()
+                .min_by_key(|member| self.profiles().filter(|other| other.seats() == size(*member)).count());
+        }
+        let mean = self.profiles().map(skill).sum::<f64>() / self.seats as f64;
+        let distance = |member: &Handle| (skill(self.scene.profile(*member)) / size(*member) as f64 - mean).abs();
+        others().rev().max_by(|a, b| distance(a).total_cmp(&distance(b))).filter(|_| self.is_full())
+    }
+
     /// Whether [`Group::finish`] accepts every full group, so that a search may put off calling it.
     fn full_is_final(&self) -> bool {
         let settings = &self.scene.plan.settings;
@@ -173,8 +189,9 @@ impl<'a> Group<'a> {
         for &attribute in self.profiles().flat_map(Profile::shared) {
             if !seen.contains(&attribute) {
                 seen.push(attribute);
-                let common = |value: &Symbol| self.profiles().all(|member| value.is_in(member.values(attribute)));
-                if !self.scene.profile(self.members[0]).values(attribute).iter().any(common) {
+                let common =
+                    |value: &Symbol| self.profiles().all(|member| value.is_in(member.facts().values(attribute)));
+                if !self.scene.profile(self.members[0]).facts().values(attribute).iter().any(common) {
                     unshared.push(attribute);
                 }
             }
@@ -194,10 +211,13 @@ impl<'a> Group<'a> {
         let (oldest, limits) = (self.oldest(), &self.scene.plan.settings.max_latency_ms);
         let worst_ms = |choice: &Reach| {
             self.profiles().try_fold(0.0, |worst: f64, member| {
+                if self.scene.shuns(member, choice.region) {
+                    return None;
+                }
                 let Some(reach) = member.reach() else { return Some(worst) };
                 let reach = reach.iter().find(|reach| reach.region == choice.region)?;
                 let limit_ms = limits.at(self.scene.widening_wait(member, oldest));
-                self.scene.suits(reach, limit_ms).then(|| worst.max(reach.worst_ms))
+                (reach.worst_ms <= limit_ms).then(|| worst.max(reach.worst_ms))
             })
         };
         let suitable = choices.iter().filter_map(|choice| Some((worst_ms(choice)?, choice)));
@@ -264,7 +284,9 @@ impl<'a> Group<'a> {
                 self.profiles().map(|member| limits.at(self.scene.wait(member))).fold(f64::INFINITY, f64::min)
             }
         };
-        teams::spread(teams::mean_skills(&self.scene, teams)) <= limit
+        // Means such as 97/3 and 52/3 are rounded, which must not put a gap of exactly the limit over it.
+        let means = teams::mean_skills(&self.scene, teams);
+        teams::spread(means.clone()) <= limit + 4.0 * f64::EPSILON * means.map(f64::abs).sum::<f64>()
     }
 
     fn strict_unmet(&self) -> Vec<(Handle, usize)> {

@@ -6,10 +6,12 @@
 mod answers;
 mod balanced;
 mod explain;
+mod facts;
 mod gather;
 mod group;
 mod hooks;
 mod index;
+mod liking;
 mod look_ahead;
 mod plan;
 mod profile;
@@ -21,6 +23,7 @@ mod symbol;
 mod teams;
 mod test;
 mod waiting;
+mod words;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -30,7 +33,7 @@ use rayon::prelude::*;
 pub use self::explain::{Diagnosis, Obstacle};
 pub use self::group::Proposal;
 pub use self::hooks::{Contender, Hook, HookFailed, Hooks, Offer, QueueFacts};
-pub use self::search::MAX_UNDOS;
+pub use self::search::{MAX_REPAIRS, MAX_UNDOS};
 pub use self::symbol::Symbol;
 pub use self::teams::spread;
 

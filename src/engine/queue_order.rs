@@ -38,8 +38,14 @@ impl Engine {
 
     /// Lets the anchors in line take their turns, until none is left or the budget is spent.
     pub(super) fn take_turns(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        let (mut batch, mut solo) = (MIN_BATCH, 0);
+        let (mut batch, mut solo, mut tidied_at) = (MIN_BATCH, 0, round.steps);
         while !self.anchors.is_empty() && !round.is_spent() {
+            self.waiting.tidy(
+                &self.plan,
+                now,
+                self.seats,
+                round.steps - std::mem::replace(&mut tidied_at, round.steps),
+            );
             if self.referee.is_some() || solo > 0 || self.anchors.len() < PARALLEL_FROM / 2 {
                 solo = usize::saturating_sub(solo, 1);
                 self.take_turn(now, round)?;

@@ -68,13 +68,15 @@ struct Health {
     failures: u32,
     blamed: Option<Handle>,
     blamed_several: bool,
+    /// The tickets that were in every failed match. One of them may be to blame, though no trial has shown it.
+    suspects: Vec<Handle>,
     failed_at: Time,
     rests_until: Time,
 }
 
 impl Health {
     fn is_broken(&self) -> bool {
-        self.failures >= FAILURES_IN_A_ROW && (self.blamed.is_none() || self.blamed_several)
+        self.failures >= FAILURES_IN_A_ROW && (self.blamed_several || self.blamed.is_none() && self.suspects.is_empty())
     }
 }
 
@@ -128,6 +130,8 @@ impl Referee {
 
     pub fn forget(&mut self, handle: Handle) {
         self.offenders.remove(&handle);
+        // Under `baseline` the suspects are matched and leave, and their handles come to name others.
+        self.health.iter_mut().for_each(|health| health.suspects.retain(|suspect| *suspect != handle));
         self.hooks.forget(handle);
     }
 
@@ -277,6 +281,8 @@ impl Referee {
         });
         let Some(answer) = answer else {
             if !trial {
+                let Health { suspects, failures, .. } = &mut self.health[HOOK as usize];
+                *suspects = tickets.into_iter().filter(|ticket| *failures == 0 || suspects.contains(ticket)).collect();
                 self.failed(HOOK);
             }
             return Ok(self.fallback());

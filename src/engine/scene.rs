@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Handle;
 use super::plan::Plan;
-use super::profile::{Profile, Reach, blocks};
+use super::profile::{Profile, blocks};
 use super::symbol::Symbol;
 use super::test::Trial;
 use crate::model::{AvoidScope, RelaxBy, Seats, Time};
@@ -48,7 +48,7 @@ impl<'a> Scene<'a> {
     #[inline]
     fn accepts(&self, own: &Profile, other: &Profile) -> bool {
         self.meets_requirements(own, other, &[])
-            && !(own.has_hard_liking && own.likings.iter().any(|liking| liking.forbids(other)))
+            && !(own.has_hard_liking && own.likings().any(|liking| liking.forbids(other.facts())))
             && (own.extras.is_none() || !self.blocks(own, other) && !self.is_too_strict(own, other))
             && (!self.plan.gap_is_pairwise || self.close_in_skill(own, other))
     }
@@ -56,14 +56,14 @@ impl<'a> Scene<'a> {
     #[inline]
     pub fn meets_requirements(&self, own: &Profile, other: &Profile, unshared: &[Symbol]) -> bool {
         let trial = self.trial(own, other, unshared);
-        own.tests.iter().all(|test| test.holds(&trial))
+        own.tests().iter().all(|test| test.holds(&trial))
     }
 
     #[inline]
     pub fn trial<'t>(&self, own: &'t Profile, other: &'t Profile, unshared: &'t [Symbol]) -> Trial<'t> {
         // Only a ticket with extras has requirements that widen.
         let wait = if own.extras.is_some() { self.widening_wait(own, other.submitted_at) } else { Duration::ZERO };
-        Trial { own, other, wait, unshared }
+        Trial { own: own.facts(), other: other.facts(), wait, unshared }
     }
 
     pub fn blocks(&self, own: &Profile, other: &Profile) -> bool {
@@ -94,9 +94,9 @@ impl<'a> Scene<'a> {
         skill - other.lowest_skill() > self.plan.settings.strict_disparity
     }
 
-    /// Whether a region is open to a ticket whose latency limit is `limit_ms`.
-    pub fn suits(&self, reach: &Reach, limit_ms: f64) -> bool {
-        reach.worst_ms <= limit_ms && reach.avoided_until <= self.now
+    /// Whether a ticket is staying out of a region, after a release.
+    pub fn shuns(&self, ticket: &Profile, region: Symbol) -> bool {
+        ticket.shunned().iter().any(|(shunned, until)| *shunned == region && self.now < *until)
     }
 }
 

@@ -7,25 +7,55 @@ use crate::model::Scalar;
 /// A number's bits, or a text's 64-bit hash.
 ///
 /// Hashing takes the place of an intern table: it needs no lock, so tickets compile in parallel, and
-/// nothing to free, so a long-lived pool does not grow. Two given values collide once in 2^64, and
+/// nothing to free, so a long-lived pool does not grow. Two given values collide once in 2^61 or more, and
 /// forging a collision gains a caller nothing that claiming the other value would not.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Symbol(u64);
 
 /// Lists longer than this are kept sorted, so that two long ones do not cost their product.
 const SCANNED: usize = 8;
+const TAG_BITS: u64 = 0b111;
 
 impl Symbol {
     pub fn text(text: &str) -> Self {
         Self(xxh3_64(text.as_bytes()))
     }
 
+    /// An attribute's name. Its low bits are clear, to take a tag.
+    pub fn name(name: &str) -> Self {
+        Self::text(name).untagged()
+    }
+
+    pub fn number(number: f64) -> Self {
+        // Adding zero turns -0 into 0.
+        Self((number + 0.0).to_bits())
+    }
+
     pub fn of(scalar: &Scalar) -> Self {
         match scalar {
-            // Adding zero turns -0 into 0.
-            Scalar::Number(number) => Self((number + 0.0).to_bits()),
+            Scalar::Number(number) => Self::number(*number),
             Scalar::Text(text) => Self::text(text),
         }
+    }
+
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
+    pub fn tagged(self, tag: u8) -> Self {
+        Self(self.0 | u64::from(tag))
+    }
+
+    pub fn tag(self) -> u8 {
+        (self.0 & TAG_BITS) as u8
+    }
+
+    pub fn untagged(self) -> Self {
+        Self(self.0 & !TAG_BITS)
     }
 
     /// The number, for a symbol that was made of one.

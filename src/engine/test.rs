@@ -2,22 +2,29 @@
 
 use std::time::Duration;
 
-use smallvec::SmallVec;
-
-use super::profile::{Profile, Span};
+use super::facts::Facts;
 use super::symbol::Symbol;
-use crate::model::{Attributes, Form, Requirement, Scalar};
+use super::words::{Span, Words};
+use crate::model::{Form, Requirement};
+
+const ONE_OF: u8 = 0;
+const NONE_OF: u8 = 1;
+const RANGE: u8 = 2;
+const WITHIN: u8 = 3;
+const SHARED: u8 = 4;
+const ANY: u8 = 5;
+const STAGED: u8 = 6;
 
 /// A requirement with its names hashed and the ticket's own values filled in.
-#[derive(Debug, Clone)]
-pub enum Test {
+#[derive(Clone, Copy)]
+pub enum Test<'a> {
     OneOf {
         attribute: Symbol,
-        values: Span,
+        values: &'a [Symbol],
     },
     NoneOf {
         attribute: Symbol,
-        values: Span,
+        values: &'a [Symbol],
     },
     Range {
         attribute: Symbol,
@@ -33,52 +40,141 @@ pub enum Test {
     Shared {
         attribute: Symbol,
     },
-    Any(Box<[Test]>),
-    /// Versions by the rising wait at which each starts. The first starts at zero.
-    Staged(Box<[(Duration, Test)]>),
+    Any(Tests<'a>),
+    Staged(Stages<'a>),
 }
 
-/// The lists of one ticket, end to end.
-pub type Symbols = SmallVec<[Symbol; 32]>;
+/// Some of a ticket's requirements.
+#[derive(Clone, Copy)]
+pub struct Tests<'a> {
+    pub items: &'a [[Symbol; 3]],
+    pub words: &'a [Symbol],
+}
+
+/// The versions of a requirement that widens.
+#[derive(Clone, Copy)]
+pub struct Stages<'a> {
+    versions: Tests<'a>,
+    /// The rising waits at which they start, in microseconds. The first is zero.
+    starts: &'a [Symbol],
+}
 
 /// One ticket's look at another.
 pub struct Trial<'a> {
-    pub own: &'a Profile,
-    pub other: &'a Profile,
+    pub own: Facts<'a>,
+    pub other: Facts<'a>,
     /// The wait that drives widening.
     pub wait: Duration,
     /// Attributes that the rest of the group is known to leave without a common value.
     pub unshared: &'a [Symbol],
 }
 
-impl Test {
-    pub fn compile(requirement: &Requirement, own: &Attributes, symbols: &mut Symbols) -> Test {
-        let mut version = |form| Self::compile_form(&requirement.attribute, form, own, symbols);
+/// Compiles the requirements of a ticket whose attributes lead `words`.
+pub struct Compiler<'a> {
+    pub words: &'a mut Words,
+    pub facts: usize,
+    /// Some requirement is `shared`, or widens.
+    pub found_rare: bool,
+}
+
+impl Compiler<'_> {
+    pub fn requirement(&mut self, requirement: &Requirement) -> [Symbol; 3] {
+        let attribute = Symbol::name(&requirement.attribute);
         if requirement.relax.is_empty() {
-            return version(&requirement.form);
+            return self.form(attribute, &requirement.form);
         }
-        Test::Staged(requirement.versions().map(|(after, form)| (after, version(form))).collect())
+        self.found_rare = true;
+        let versions = self.words.reserve(3 * (1 + requirement.relax.len()));
+        for (index, (_, form)) in requirement.versions().enumerate() {
+            let version = self.form(attribute, form);
+            self.words.set(versions, index, version);
+        }
+        let starts = requirement.versions().map(|(after, _)| Symbol::from_bits(after.as_micros() as u64));
+        [attribute.tagged(STAGED), versions.word(), self.words.append(starts).word()]
     }
 
-    fn compile_form(name: &str, form: &Form, own: &Attributes, symbols: &mut Symbols) -> Test {
-        let attribute = Symbol::text(name);
-        match form {
-            Form::OneOf(values) => Test::OneOf { attribute, values: append(symbols, values) },
-            Form::NoneOf(values) => Test::NoneOf { attribute, values: append(symbols, values) },
-            &Form::Range { min, max } => Test::Range { attribute, min, max },
-            &Form::Within(gap) => Test::Within { attribute, own: own.number(name).unwrap_or(f64::NAN), gap },
-            Form::Shared => Test::Shared { attribute },
-            Form::Any(nested) => Test::Any(nested.iter().map(|nested| Self::compile(nested, own, symbols)).collect()),
-        }
+    fn form(&mut self, attribute: Symbol, form: &Form) -> [Symbol; 3] {
+        let (own, unused) = (Facts::leading(self.words.as_slice(), self.facts), Symbol::default());
+        let (tag, a, b) = match form {
+            Form::OneOf(values) => {
+                let known = own.list(attribute);
+                (ONE_OF, self.words.list(values, known), unused)
+            }
+            Form::NoneOf(values) => (NONE_OF, self.words.list(values, None), unused),
+            Form::Range { min, max } => (RANGE, Symbol::number(*min), Symbol::number(*max)),
+            Form::Within(gap) => {
+                (WITHIN, Symbol::number(own.number(attribute).unwrap_or(f64::NAN)), Symbol::number(*gap))
+            }
+            Form::Shared => {
+                self.found_rare = true;
+                (SHARED, unused, unused)
+            }
+            Form::Any(nested) => {
+                let span = self.words.reserve(3 * nested.len());
+                for (index, requirement) in nested.iter().enumerate() {
+                    let test = self.requirement(requirement);
+                    self.words.set(span, index, test);
+                }
+                (ANY, span.word(), unused)
+            }
+        };
+        [attribute.tagged(tag), a, b]
     }
+}
 
+impl<'a> Tests<'a> {
     #[inline]
-    pub fn holds(&self, trial: &Trial) -> bool {
+    pub fn iter(self) -> impl Iterator<Item = Test<'a>> {
+        self.items.iter().map(move |item| self.read(item))
+    }
+
+    /// Visits these tests and all inside them.
+    pub fn walk(self, visit: &mut impl FnMut(Test<'a>)) {
+        for test in self.iter() {
+            visit(test);
+            if let Test::Any(nested) | Test::Staged(Stages { versions: nested, .. }) = test {
+                nested.walk(visit);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn read(self, &[name, a, b]: &[Symbol; 3]) -> Test<'a> {
+        let (attribute, list) = (name.untagged(), |span| Span::read(span, self.words));
+        let nested = || Tests { items: list(a).as_chunks().0, ..self };
+        match name.tag() {
+            ONE_OF => Test::OneOf { attribute, values: list(a) },
+            NONE_OF => Test::NoneOf { attribute, values: list(a) },
+            RANGE => Test::Range { attribute, min: a.as_number(), max: b.as_number() },
+            WITHIN => Test::Within { attribute, own: a.as_number(), gap: b.as_number() },
+            SHARED => Test::Shared { attribute },
+            ANY => Test::Any(nested()),
+            _ => Test::Staged(Stages { versions: nested(), starts: list(b) }),
+        }
+    }
+}
+
+impl<'a> Stages<'a> {
+    /// The version in force after `wait`, and then the later ones.
+    pub fn from(self, wait: Duration) -> impl Iterator<Item = Test<'a>> {
+        let current = self.starts.iter().rposition(|start| u128::from(start.bits()) <= wait.as_micros());
+        Tests { items: &self.versions.items[current.unwrap_or(0)..], ..self.versions }.iter()
+    }
+
+    /// The waits at which the requirement changes.
+    pub fn steps(self) -> impl Iterator<Item = Duration> {
+        self.starts[1..].iter().map(|start| Duration::from_micros(start.bits()))
+    }
+}
+
+impl Test<'_> {
+    #[inline(always)]
+    pub fn holds(self, trial: &Trial) -> bool {
         let Trial { own, other, .. } = trial;
         let overlap = |wanted: &[Symbol], attribute| other.values(attribute).iter().any(|held| held.is_in(wanted));
-        match *self {
-            Test::OneOf { attribute, values } => overlap(own.list(values), attribute),
-            Test::NoneOf { attribute, values } => !overlap(own.list(values), attribute),
+        match self {
+            Test::OneOf { attribute, values } => overlap(values, attribute),
+            Test::NoneOf { attribute, values } => !overlap(values, attribute),
             Test::Range { attribute, min, max } => {
                 other.number(attribute).is_some_and(|held| min <= held && held <= max)
             }
@@ -94,34 +190,11 @@ impl Test {
 
     /// Kept apart from [`Test::holds`], which can then be inlined.
     #[inline(never)]
-    fn nested_holds(&self, trial: &Trial) -> bool {
+    fn nested_holds(self, trial: &Trial) -> bool {
         match self {
-            Test::Any(tests) => tests.is_empty() || tests.iter().any(|test| test.holds(trial)),
-            Test::Staged(versions) => versions[version_at(versions, trial.wait)].1.holds(trial),
-            plain => plain.holds(trial),
+            Test::Any(tests) => tests.items.is_empty() || tests.iter().any(|test| test.holds(trial)),
+            Test::Staged(stages) => stages.from(trial.wait).next().is_some_and(|test| test.holds(trial)),
+            _ => false,
         }
     }
-
-    /// Visits this test and all inside it.
-    pub fn walk(&self, visit: &mut impl FnMut(&Test)) {
-        visit(self);
-        match self {
-            Test::Any(tests) => tests.iter().for_each(|test| test.walk(visit)),
-            Test::Staged(versions) => versions.iter().for_each(|(_, test)| test.walk(visit)),
-            _ => {}
-        }
-    }
-}
-
-/// The index of the version in force after `wait`.
-pub fn version_at(versions: &[(Duration, Test)], wait: Duration) -> usize {
-    versions.iter().rposition(|(after, _)| *after <= wait).unwrap_or(0)
-}
-
-/// Adds a list to a ticket's symbols.
-pub fn append(symbols: &mut Symbols, values: &[Scalar]) -> Span {
-    let start = symbols.len();
-    symbols.extend(values.iter().map(Symbol::of));
-    Symbol::arrange(&mut symbols[start..]);
-    Span { start: start as u32, len: values.len() as u16 }
 }

@@ -14,14 +14,18 @@ use crate::model::{Seats, Time, limits};
 /// Looking for the stuck tickets that arrivals can help may take this many steps a stuck ticket.
 /// Past that, trying them all again costs no more.
 const WAKING_STEPS: usize = 4;
+/// Building the index costs about this many steps of a search for each ticket.
+const REBUILD_STEPS: usize = 32;
 
 pub struct Waiting {
     /// By handle, like `states` and `alarms`.
     profiles: Vec<Profile>,
     states: Vec<State>,
-    alarms: Vec<Option<Time>>,
+    /// Zero for none.
+    alarms: Vec<Time>,
     vacant: Vec<Handle>,
     index: Index,
+    steps_since_build: usize,
     /// Tickets that came or changed since the stuck ones were last reconsidered.
     fresh: Vec<Handle>,
     /// When each ticket's limits next change.
@@ -55,6 +59,7 @@ impl Waiting {
             alarms: Vec::new(),
             vacant: Vec::new(),
             index,
+            steps_since_build: 0,
             fresh: Vec::new(),
             timers: BTreeSet::new(),
             backfills: BTreeSet::new(),
@@ -80,7 +85,7 @@ impl Waiting {
 
     /// When a ticket's limits next change.
     pub fn alarm(&self, handle: Handle) -> Option<Time> {
-        self.alarms[handle as usize]
+        Time::stored(self.alarms[handle as usize].0)
     }
 
     pub fn state(&self, handle: Handle) -> State {
@@ -130,7 +135,7 @@ impl Waiting {
         } else {
             self.profiles.push(profile);
             self.states.push(State::Vacant);
-            self.alarms.push(None);
+            self.alarms.push(Time(0));
         }
         self.enlist(handle, plan, now);
         handle
@@ -146,8 +151,10 @@ impl Waiting {
     /// Makes a new or taken ticket available.
     pub fn enlist(&mut self, handle: Handle, plan: &Plan, now: Time) {
         let profile = &self.profiles[handle as usize];
-        self.alarms[handle as usize] = next_change(profile, plan, now);
-        self.timers.extend(self.alarms[handle as usize].map(|alarm| (alarm, handle)));
+        if let Some(alarm) = next_change(profile, plan, now) {
+            self.alarms[handle as usize] = alarm;
+            self.timers.insert((alarm, handle));
+        }
         if profile.backfill().is_some() {
             self.states[handle as usize] = State::Backfill;
             self.backfills.insert((profile.arrival, handle));
@@ -161,8 +168,8 @@ impl Waiting {
 
     /// Takes a ticket out of the running, and keeps it.
     pub fn take(&mut self, handle: Handle, plan: &Plan) {
-        if let Some(alarm) = self.alarms[handle as usize].take() {
-            self.timers.remove(&(alarm, handle));
+        if !self.timers.is_empty() {
+            self.timers.remove(&(std::mem::take(&mut self.alarms[handle as usize]), handle));
         }
         match std::mem::replace(&mut self.states[handle as usize], State::Proposed) {
             State::Vacant | State::Proposed => {}
@@ -209,6 +216,16 @@ impl Waiting {
         self.index.refresh(&Scene { plan, profiles: &self.profiles, now, seats });
     }
 
+    /// Readies the index for more searches, within a pass. It is rebuilt if that would cost less than they have of late.
+    pub fn tidy(&mut self, plan: &Plan, now: Time, seats: Seats, steps: usize) {
+        self.steps_since_build += steps;
+        if self.steps_since_build > REBUILD_STEPS * self.tickets && self.index.is_threadbare() {
+            self.steps_since_build = 0;
+            self.index.refresh(&Scene { plan, profiles: &self.profiles, now, seats });
+        }
+        self.index.tighten();
+    }
+
     /// Opens the stuck tickets that are compatible with a fresh one. No other can have gained a match.
     pub fn wake_stuck(&mut self, plan: &Plan, now: Time, seats: Seats, scratch: &mut Scratch) {
         let scene = Scene { plan, profiles: &self.profiles, now, seats };
@@ -218,7 +235,6 @@ impl Waiting {
                 continue;
             }
             let mut cursor = Cursor::new(&self.index, scene, fresh, scratch);
-            cursor.narrow(fresh);
             while let Some(candidate) = cursor.next().filter(|_| cursor.steps < steps_left) {
                 cursor.steps += 1;
                 let state = &mut self.states[candidate.handle as usize];
@@ -316,6 +332,6 @@ fn next_change(ticket: &Profile, plan: &Plan, now: Time) -> Option<Time> {
     }
     let patience = plan.settings.strict_patience.filter(|_| ticket.people.iter().any(|person| person.strict));
     let waits = plan.steps.iter().chain(ticket.steps()).chain(&patience).map(|wait| ticket.submitted_at + *wait);
-    let regions = ticket.reach().unwrap_or_default().iter().map(|reach| reach.avoided_until);
+    let regions = ticket.shunned().iter().map(|(_, until)| *until);
     waits.chain(regions).filter(|time| *time > now).min()
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::invalid::check_not_negative;
 use super::requirement::check_wishes;
 use super::{
-    Affinity, Attributes, Form, Invalid, PoolSettings, Requirement, Scalar, Text, Time, Within, check_name,
+    Affinity, Attributes, Form, Invalid, PoolSettings, Requirement, Scalar, Text, Time, Value, Within, check_name,
     check_number, check_size, limits,
 };
 
@@ -103,8 +103,29 @@ impl Ticket {
         })
     }
 
+    /// Refuses 1 where a list of the ticket or its pool has only "1", and the reverse.
+    fn check_quoting(&self, name: &str, value: &Value, pool: &PoolSettings) -> Result<(), Invalid> {
+        let mut twins = None;
+        for requirement in self.requirements.iter().chain(&pool.requirements) {
+            requirement.walk(&mut |attribute, form| {
+                if let Form::OneOf(list) | Form::NoneOf(list) = form
+                    && attribute == name
+                {
+                    let mut absent = value.scalars().iter().filter(|own| !list.contains(own));
+                    twins = twins.or(absent.find_map(|own| list.iter().find_map(|listed| own.twin(listed))));
+                }
+            });
+        }
+        let Some(number) = twins else { return Ok(()) };
+        let problem = format_args!(
+            "is {number} here and \"{number}\" in a oneOf or noneOf, or the reverse; a number never equals a text, so quote both or neither"
+        );
+        Err(Invalid::new("", problem)).within_key("attributes", name)
+    }
+
     fn check_numbers_in(&self, attributes: &Attributes, pool: &PoolSettings) -> Result<(), Invalid> {
         for (name, value) in &attributes.0 {
+            self.check_quoting(name, value, pool)?;
             let Some(Scalar::Text(text)) = value.scalars().first() else { continue };
             let quoted_number = text.trim().parse::<f64>().is_ok();
             let mut needs_number = quoted_number && [pool.skill_attribute.as_str(), "mu", "sigma"].contains(&&**name);

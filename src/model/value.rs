@@ -23,6 +23,18 @@ pub enum Value {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Attributes(pub Vec<(Text, Value)>);
 
+impl Scalar {
+    /// The number, if one of the two is a number and the other is the same in quotes.
+    pub(super) fn twin(&self, other: &Scalar) -> Option<f64> {
+        match (self, other) {
+            (Scalar::Number(number), Scalar::Text(text)) | (Scalar::Text(text), Scalar::Number(number)) => {
+                (text.trim().parse() == Ok(*number)).then_some(*number)
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Value {
     pub fn scalars(&self) -> &[Scalar] {
         match self {

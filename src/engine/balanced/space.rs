@@ -45,7 +45,7 @@ struct Totals {
 impl Space {
     pub fn of<'a>(tickets: impl Iterator<Item = &'a Profile>) -> Self {
         let (mut totals, mut count) = (BTreeMap::<Symbol, Totals>::new(), 0.0);
-        for liking in tickets.inspect(|_| count += 1.0).flat_map(|ticket| &ticket.likings) {
+        for liking in tickets.inspect(|_| count += 1.0).flat_map(Profile::likings) {
             let sum = totals.entry(liking.attribute).or_default();
             sum.count += 1.0;
             sum.weight += if liking.dissimilar { -liking.weight } else { liking.weight };
@@ -70,7 +70,7 @@ impl Space {
     }
 
     pub fn point(&self, ticket: &Profile) -> Point {
-        let place = |axis: &Axis| Some((ticket.number(axis.attribute)? - axis.mean) * axis.scale);
+        let place = |axis: &Axis| Some((ticket.facts().number(axis.attribute)? - axis.mean) * axis.scale);
         std::array::from_fn(|index| self.axes.get(index).and_then(place).unwrap_or(0.0))
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::engine::profile::Profile;
 use crate::engine::scene::Scene;
 use crate::engine::symbol::Symbol;
-use crate::engine::test::{Test, version_at};
+use crate::engine::test::Test;
 use crate::model::{RelaxBy, Widening};
 
 /// What a pair of level gates, one from below and one from above, measures.
@@ -57,6 +57,9 @@ struct Interval {
 }
 
 impl Level {
+    /// That of a group with no members.
+    pub const OPEN: Self = Self { held: f32::INFINITY, wanted: f32::NEG_INFINITY };
+
     pub fn meets(self, other: Level) -> bool {
         self.held >= other.wanted
     }
@@ -66,6 +69,11 @@ impl Mask {
     pub fn meets(self, other: Mask) -> bool {
         self.held & other.wanted != 0
     }
+
+    /// Whether every ticket that passes this one, both ways, passes `other`.
+    pub fn implies(self, other: Mask) -> bool {
+        self.held & !other.held | self.wanted & !other.wanted == 0
+    }
 }
 
 impl Axis {
@@ -73,21 +81,20 @@ impl Axis {
     pub fn levels(self, scene: &Scene, ticket: &Profile) -> [Level; 2] {
         let (held, wanted) = match self {
             Axis::Number(attribute) => {
-                let wanted = demand(scene, ticket, |test| match *test {
+                let wanted = demand(scene, ticket, |test| match test {
                     Test::Range { attribute: name, min, max } if name == attribute => Interval { low: min, high: max },
                     Test::Within { attribute: name, own, gap } if name == attribute => Interval::around(own, gap),
                     _ => Interval::ALL,
                 });
-                (ticket.number(attribute).map_or(Interval::NONE, Interval::point), wanted)
+                (ticket.facts().number(attribute).map_or(Interval::NONE, Interval::point), wanted)
             }
             Axis::Margin(attribute) => {
                 let hard = ticket
-                    .likings
-                    .iter()
+                    .likings()
                     .filter(|liking| liking.attribute == attribute && liking.hard && !liking.dissimilar);
                 let wanted =
                     hard.map(|liking| Interval::around(liking.own, liking.margin)).fold(Interval::ALL, Demand::both);
-                (ticket.number(attribute).map_or(Interval::ALL, Interval::point), wanted)
+                (ticket.facts().number(attribute).map_or(Interval::ALL, Interval::point), wanted)
             }
             Axis::Ordinal(attribute) => {
                 let hull = |values: &[Symbol]| {
@@ -95,7 +102,7 @@ impl Axis {
                 };
                 let wanted =
                     demand(scene, ticket, |test| wanted_values(test, ticket, attribute).map_or(Interval::ALL, hull));
-                (hull(ticket.values(attribute)), wanted)
+                (hull(ticket.facts().values(attribute)), wanted)
             }
             Axis::Skill => (Interval::point(ticket.lowest_skill()), wanted_skill(scene, ticket)),
         };
@@ -111,13 +118,14 @@ impl Bits {
         let bits = |values: &[Symbol]| values.iter().fold(0, |bits, value| bits | value.bit());
         match self {
             Bits::Values(attribute) => Mask {
-                held: PRESENT | bits(ticket.values(attribute)),
+                held: PRESENT | bits(ticket.facts().values(attribute)),
                 wanted: demand(scene, ticket, |test| wanted_values(test, ticket, attribute).map_or(u32::MAX, bits)),
             },
             Bits::Regions => {
                 let Some(reach) = ticket.reach() else { return Mask { held: u32::MAX, wanted: u32::MAX } };
                 let limit_ms = loosest(scene, ticket, &scene.plan.settings.max_latency_ms);
-                let open = reach.iter().filter(|reach| scene.suits(reach, limit_ms));
+                let open =
+                    reach.iter().filter(|reach| reach.worst_ms <= limit_ms && !scene.shuns(ticket, reach.region));
                 let open = open.fold(0, |bits, reach| bits | reach.region.bit());
                 Mask { held: open, wanted: open }
             }
@@ -126,10 +134,10 @@ impl Bits {
 }
 
 /// The list of which a test wants one value, if it is such a test of this attribute.
-fn wanted_values<'a>(test: &Test, ticket: &'a Profile, attribute: Symbol) -> Option<&'a [Symbol]> {
-    match *test {
-        Test::OneOf { attribute: name, values } if name == attribute => Some(ticket.list(values)),
-        Test::Shared { attribute: name } if name == attribute => Some(ticket.values(attribute)),
+fn wanted_values<'a>(test: Test<'a>, ticket: &'a Profile, attribute: Symbol) -> Option<&'a [Symbol]> {
+    match test {
+        Test::OneOf { attribute: name, values } if name == attribute => Some(values),
+        Test::Shared { attribute: name } if name == attribute => Some(ticket.facts().values(attribute)),
         _ => None,
     }
 }
@@ -167,25 +175,22 @@ trait Demand: Copy {
 
 /// What a ticket's tests demand together, given what each plain test demands.
 #[inline]
-fn demand<D: Demand>(scene: &Scene, ticket: &Profile, plain: impl Fn(&Test) -> D) -> D {
-    fn nested<D: Demand>(test: &Test, wait: Duration, by: RelaxBy, plain: &impl Fn(&Test) -> D) -> D {
+fn demand<'a, D: Demand>(scene: &Scene, ticket: &'a Profile, plain: impl Fn(Test<'a>) -> D) -> D {
+    fn nested<'a, D: Demand>(test: Test<'a>, wait: Duration, by: RelaxBy, plain: &impl Fn(Test<'a>) -> D) -> D {
         let one = |test| nested(test, wait, by, plain);
         match test {
             Test::Any(tests) => tests.iter().map(one).reduce(D::either).unwrap_or(D::ALL),
-            Test::Staged(versions) => {
-                let current = version_at(versions, wait);
-                // An older partner can bring any later version into force.
-                let end = if by == RelaxBy::Oldest { versions.len() } else { current + 1 };
-                versions[current..end].iter().map(|(_, test)| one(test)).fold(D::NONE, D::either)
-            }
+            // An older partner can bring any later version into force.
+            Test::Staged(stages) if by == RelaxBy::Oldest => stages.from(wait).map(one).fold(D::NONE, D::either),
+            Test::Staged(stages) => stages.from(wait).next().map_or(D::ALL, one),
             _ => plain(test),
         }
     }
     let one = |test| match test {
-        &Test::Any(_) | &Test::Staged(_) => nested(test, scene.wait(ticket), scene.plan.settings.relax_by, &plain),
+        Test::Any(_) | Test::Staged(_) => nested(test, scene.wait(ticket), scene.plan.settings.relax_by, &plain),
         _ => plain(test),
     };
-    ticket.tests.iter().map(one).fold(D::ALL, D::both)
+    ticket.tests().iter().map(one).fold(D::ALL, D::both)
 }
 
 impl Interval {

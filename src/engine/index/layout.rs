@@ -67,7 +67,8 @@ impl Layout {
         });
         // The order of a few values says nothing that their bits do not.
         let outdone = |axis: &Axis, rate: f64| {
-            masks.iter().any(|(bits, by_bits)| matches!((axis, bits), (Axis::Ordinal(a), Bits::Values(b)) if a == b && *by_bits <= rate && rate > 0.1))
+            let Axis::Ordinal(attribute) = *axis else { return false };
+            rate > 0.1 && masks.iter().any(|(bits, by_bits)| *bits == Bits::Values(attribute) && *by_bits <= rate)
         };
         let axes: Vec<_> = axes.into_iter().filter(|(axis, rate)| !outdone(axis, *rate)).collect();
 
@@ -100,18 +101,16 @@ impl Layout {
 fn mentioned(scene: &Scene, sample: &[&Profile]) -> (Vec<Axis>, Vec<Bits>, Vec<Symbol>) {
     let (mut axes, mut masks, mut columns) = (Vec::new(), Vec::new(), Vec::new());
     for ticket in sample {
-        for test in &ticket.tests {
-            test.walk(&mut |test| match *test {
-                Test::Range { attribute, .. } | Test::Within { attribute, .. } => axes.push(Axis::Number(attribute)),
-                Test::OneOf { attribute, .. } | Test::Shared { attribute } => {
-                    axes.push(Axis::Ordinal(attribute));
-                    masks.push(Bits::Values(attribute));
-                }
-                _ => {}
-            });
-        }
-        columns.extend(ticket.likings.iter().map(|liking| liking.attribute));
-        axes.extend(ticket.likings.iter().filter(|liking| liking.hard).map(|liking| Axis::Margin(liking.attribute)));
+        ticket.tests().walk(&mut |test| match test {
+            Test::Range { attribute, .. } | Test::Within { attribute, .. } => axes.push(Axis::Number(attribute)),
+            Test::OneOf { attribute, .. } | Test::Shared { attribute } => {
+                axes.push(Axis::Ordinal(attribute));
+                masks.push(Bits::Values(attribute));
+            }
+            _ => {}
+        });
+        columns.extend(ticket.likings().map(|liking| liking.attribute));
+        axes.extend(ticket.likings().filter(|liking| liking.hard).map(|liking| Axis::Margin(liking.attribute)));
         axes.extend((scene.plan.gap_is_pairwise || scene.strict_skill(ticket).is_some()).then_some(Axis::Skill));
         masks.extend(ticket.reach().map(|_| Bits::Regions));
     }
@@ -152,8 +151,8 @@ fn ranked_widths(sample: &[&Profile], columns: &[Symbol], searched: f64) -> Vec<
     };
     let mut slopes = vec![(Split::Priority, spread(sample.iter().map(|ticket| ticket.priority).collect()))];
     for (index, attribute) in columns.iter().enumerate() {
-        let spread = spread(sample.iter().filter_map(|ticket| ticket.number(*attribute)).collect());
-        let likings = sample.iter().flat_map(|ticket| &ticket.likings).filter(|liking| liking.attribute == *attribute);
+        let spread = spread(sample.iter().filter_map(|ticket| ticket.facts().number(*attribute)).collect());
+        let likings = sample.iter().flat_map(|ticket| ticket.likings()).filter(|liking| liking.attribute == *attribute);
         let slope: f64 = likings.map(|liking| liking.weight.abs() * (spread / liking.margin).min(1e3)).sum();
         slopes.push((Split::Column(index), if spread > 0.0 { slope / sample.len() as f64 } else { 0.0 }));
     }

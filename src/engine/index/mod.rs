@@ -6,9 +6,13 @@
 mod cursor;
 mod gate;
 mod layout;
+mod query;
+mod rank;
 mod tree;
 
-pub use cursor::{Candidate, Cursor, Rank, Scratch};
+pub use cursor::{Candidate, Cursor, Scratch};
+pub use gate::Bits;
+pub use rank::Rank;
 pub use tree::PARALLEL_FROM;
 
 use self::layout::Layout;
@@ -67,6 +71,7 @@ impl Index {
             tickets.extend(last.live_handles());
             self.trees.pop();
         }
+        self.tighten();
         if tickets.is_empty() {
             return;
         }
@@ -83,6 +88,16 @@ impl Index {
             self.places[*handle as usize] = Place::At { tree: self.trees.len() as u8, position: position as u32 };
         }
         self.trees.push(tree);
+    }
+
+    /// Catches the bounds up with the removals, which spares later searches from visiting what has gone.
+    pub fn tighten(&mut self) {
+        self.trees.iter_mut().for_each(Tree::tighten);
+    }
+
+    /// Whether the largest tree has lost three quarters of its tickets.
+    pub fn is_threadbare(&self) -> bool {
+        self.trees.first().is_some_and(|tree| 4 * tree.live_count < tree.handles.len())
     }
 
     /// Takes up the tickets' current priorities.

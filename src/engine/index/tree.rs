@@ -14,6 +14,8 @@ use crate::engine::scene::Scene;
 pub const FAN: usize = 8;
 pub type Lanes<T> = [T; FAN];
 
+/// Removals are passed up the tree this many at a time, so that they share the upper levels.
+const STALE_LEAVES: usize = 32;
 /// Work on fewer tickets than this stays on one thread.
 pub const PARALLEL_FROM: usize = 2_048;
 
@@ -27,13 +29,15 @@ pub struct Tree {
     /// For each node, the lanes that hold a live ticket.
     pub live: Vec<u8>,
     /// For each node, the earliest arrival under each lane.
-    pub arrivals: Vec<Lanes<u64>>,
+    pub arrivals: Table<u64>,
     /// The top priority, then each column's highest value and its lowest, negated.
     pub ranks: Table<f64>,
     /// For each level gate, the most held and the least wanted, negated.
     pub levels: Table<f32>,
     /// The needs that a lane can meet (see [`needs_met`]), then each mask gate's held and wanted bits.
     pub masks: Table<u32>,
+    /// Leaves that have lost tickets which their parents still count. A stale bound is loose, and never wrong.
+    stale: Vec<usize>,
 }
 
 /// Several rows of lanes for each node. A parent's lane is the maximum, or the union, of its child's.
@@ -43,9 +47,24 @@ pub struct Table<T> {
     stride: usize,
 }
 
-impl<T: Copy> Table<T> {
-    fn new(nodes: usize, stride: usize, empty: T) -> Self {
-        Self { rows: vec![[empty; FAN]; nodes * stride], stride }
+impl<T: Copy + Send + Sync> Table<T> {
+    /// A table whose leaves hold the rows of the tickets in `order`.
+    fn new<'a>(nodes: usize, stride: usize, empty: T, order: &[u64], row: impl Fn(usize) -> &'a [T] + Sync) -> Self
+    where
+        T: 'a,
+    {
+        let mut rows = vec![[empty; FAN]; nodes * stride];
+        let fill = |(leaf, tickets): (&mut [Lanes<T>], &[u64])| {
+            for (lane, ticket) in tickets.iter().enumerate().take(FAN) {
+                leaf.iter_mut().zip(row(*ticket as u32 as usize)).for_each(|(lanes, value)| lanes[lane] = *value);
+            }
+        };
+        match stride {
+            0 => {}
+            _ if order.len() < PARALLEL_FROM => rows.chunks_mut(stride).zip(order.chunks(FAN)).for_each(fill),
+            _ => rows.par_chunks_mut(stride).zip(order.par_chunks(FAN)).with_min_len(256).for_each(fill),
+        }
+        Self { rows, stride }
     }
 
     #[inline(always)]
@@ -53,29 +72,21 @@ impl<T: Copy> Table<T> {
         &self.rows[node * self.stride..][..self.stride]
     }
 
-    fn set(&mut self, node: usize, lane: usize, values: impl IntoIterator<Item = T>) {
-        for (row, value) in self.rows[node * self.stride..][..self.stride].iter_mut().zip(values) {
-            row[lane] = value;
-        }
+    /// Sums up one row of `child` in a lane of `parent`.
+    #[inline(always)]
+    fn lift(&mut self, row: usize, (child, parent, lane): Link, join: impl Fn(T, T) -> T) {
+        let [a, b, c, d, e, f, g, h] = self.rows[child * self.stride + row];
+        *self.at(parent, row, lane) = join(join(join(a, e), join(c, g)), join(join(b, f), join(d, h)));
     }
 
-    /// Sums up `child` in a lane of `parent`, and says whether that changed it.
     #[inline(always)]
-    fn lift(&mut self, child: usize, parent: usize, lane: usize, join: impl Fn(T, T) -> T) -> bool
-    where
-        T: PartialEq,
-    {
-        let mut changed = false;
-        for row in 0..self.stride {
-            let [a, b, c, d, e, f, g, h] = self.rows[child * self.stride + row];
-            let joined = join(join(join(a, e), join(c, g)), join(join(b, f), join(d, h)));
-            let held = &mut self.rows[parent * self.stride + row][lane];
-            changed |= *held != joined;
-            *held = joined;
-        }
-        changed
+    fn at(&mut self, node: usize, row: usize, lane: usize) -> &mut T {
+        &mut self.rows[node * self.stride + row][lane]
     }
 }
+
+/// A node, its parent, and its lane there.
+type Link = (usize, usize, usize);
 
 /// The bit of a party of this many players. Larger ones than there are bits share the last.
 pub fn size_bit(seats: usize) -> u32 {
@@ -114,7 +125,8 @@ impl Rows {
             rows.arrivals.push(ticket.arrival);
             rows.ranks.push(ticket.priority);
             for attribute in &layout.columns {
-                rows.ranks.extend(ticket.number(*attribute).map_or([f64::NEG_INFINITY; 2], |value| [value, -value]));
+                rows.ranks
+                    .extend(ticket.facts().number(*attribute).map_or([f64::NEG_INFINITY; 2], |value| [value, -value]));
             }
             for axis in &layout.axes {
                 let [below, above] = axis.levels(scene, ticket);
@@ -140,10 +152,10 @@ impl Sheet {
     const RUN: usize = 1_024;
 
     #[inline(always)]
-    fn row(&self, index: usize) -> (u64, &[f64], &[f32], &[u32]) {
+    fn row(&self, index: usize) -> (&[u64], &[f64], &[f32], &[u32]) {
         let (run, at, [ranks, levels, masks]) = (&self.runs[index / Self::RUN], index % Self::RUN, self.strides);
         (
-            run.arrivals[at],
+            &run.arrivals[at..=at],
             &run.ranks[at * ranks..][..ranks],
             &run.levels[at * levels..][..levels],
             &run.masks[at * masks..][..masks],
@@ -215,52 +227,64 @@ impl Tree {
         let mut order: Vec<u64> = (0..tickets.len() as u64).collect();
         sheet.arrange(&mut order, FAN.pow(starts.len() as u32), &layout.splits, None);
 
-        let [ranks, levels, masks] = sheet.strides;
+        let ([ranks, levels, masks], count) = (sheet.strides, tickets.len());
+        let mut live = vec![0; nodes];
+        live.iter_mut().zip(order.chunks(FAN)).for_each(|(live, leaf)| *live = u8::MAX >> (FAN - leaf.len()));
         let mut tree = Self {
             handles: order.iter().map(|item| tickets[*item as u32 as usize]).collect(),
-            live_count: tickets.len(),
+            live_count: count,
             starts,
-            live: vec![0; nodes],
-            arrivals: vec![[u64::MAX; FAN]; nodes],
-            ranks: Table::new(nodes, ranks, f64::NEG_INFINITY),
-            levels: Table::new(nodes, levels, f32::NEG_INFINITY),
-            masks: Table::new(nodes, masks, 0),
+            live,
+            arrivals: Table::new(nodes, 1, u64::MAX, &order, |index| sheet.row(index).0),
+            ranks: Table::new(nodes, ranks, f64::NEG_INFINITY, &order, |index| sheet.row(index).1),
+            levels: Table::new(nodes, levels, f32::NEG_INFINITY, &order, |index| sheet.row(index).2),
+            masks: Table::new(nodes, masks, 0, &order, |index| sheet.row(index).3),
+            stale: Vec::new(),
         };
-        for (position, item) in order.iter().enumerate() {
-            let (leaf, lane) = (position / FAN, position % FAN);
-            let (arrival, ranks, levels, masks) = sheet.row(*item as u32 as usize);
-            tree.live[leaf] |= 1 << lane;
-            tree.arrivals[leaf][lane] = arrival;
-            tree.ranks.set(leaf, lane, ranks.iter().copied());
-            tree.levels.set(leaf, lane, levels.iter().copied());
-            tree.masks.set(leaf, lane, masks.iter().copied());
-        }
         tree.lift_all();
         tree
     }
 
-    /// Removes the ticket at a position, and tightens the bounds that order the search.
-    /// Level gates stay as loose as they were until the tree is rebuilt.
+    /// Removes the ticket at a position.
     pub fn remove(&mut self, position: usize) {
-        let (mut node, lane) = (position / FAN, position % FAN);
+        let (leaf, lane) = (position / FAN, position % FAN);
         self.live_count -= 1;
-        self.live[node] &= !(1 << lane);
-        self.arrivals[node][lane] = u64::MAX;
-        self.ranks.set(node, lane, std::iter::repeat(f64::NEG_INFINITY));
-        self.masks.set(node, lane, [0]);
-        for level in 1..self.starts.len() {
-            if !self.lift(self.starts[level - 1] + node, self.starts[level] + node / FAN, node % FAN) {
-                break;
-            }
-            node /= FAN;
+        self.live[leaf] &= !(1 << lane);
+        *self.arrivals.at(leaf, 0, lane) = u64::MAX;
+        *self.ranks.at(leaf, 0, lane) = f64::NEG_INFINITY;
+        *self.masks.at(leaf, 0, lane) = 0;
+        if self.stale.last() != Some(&leaf) {
+            self.stale.push(leaf);
         }
+    }
+
+    /// Passes removals up to the root, once there are enough of them.
+    /// Gates and columns stay as loose as they were until the tree is rebuilt.
+    pub fn tighten(&mut self) {
+        if self.stale.len() < STALE_LEAVES.min(self.live_count / FAN) {
+            return;
+        }
+        let mut stale = std::mem::take(&mut self.stale);
+        for level in 1..self.starts.len() {
+            if stale.len() > self.starts[level] - self.starts[level - 1] {
+                stale.clear();
+                stale.extend(0..self.starts[level] - self.starts[level - 1]);
+            }
+            for node in &mut stale {
+                self.lift_what_shrinks(self.link(level, *node));
+                *node /= FAN;
+            }
+            stale.dedup();
+        }
+        stale.clear();
+        self.stale = stale;
     }
 
     /// Takes up the tickets' current priorities.
     pub fn reprioritise(&mut self, scene: &Scene) {
         for position in 0..self.handles.len() {
             if self.is_live(position) {
-                self.ranks.set(position / FAN, position % FAN, [scene.profile(self.handles[position]).priority]);
+                *self.ranks.at(position / FAN, 0, position % FAN) = scene.profile(self.handles[position]).priority;
             }
         }
         self.lift_all();
@@ -286,26 +310,27 @@ impl Tree {
         self.live[position / FAN] & 1 << (position % FAN) != 0
     }
 
+    fn link(&self, parent_level: usize, node: usize) -> Link {
+        (self.starts[parent_level - 1] + node, self.starts[parent_level] + node / FAN, node % FAN)
+    }
+
     fn lift_all(&mut self) {
         for level in 1..self.starts.len() {
             for node in 0..self.starts[level] - self.starts[level - 1] {
-                let (child, parent, lane) =
-                    (self.starts[level - 1] + node, self.starts[level] + node / FAN, node % FAN);
-                self.lift(child, parent, lane);
-                self.levels.lift(child, parent, lane, larger);
-                self.masks.lift(child, parent, lane, |a, b| a | b);
+                let link = self.link(level, node);
+                self.lift_what_shrinks(link);
+                (1..self.ranks.stride).for_each(|row| self.ranks.lift(row, link, larger));
+                (0..self.levels.stride).for_each(|row| self.levels.lift(row, link, larger));
+                (1..self.masks.stride).for_each(|row| self.masks.lift(row, link, |a, b| a | b));
             }
         }
     }
 
-    /// Sums up what a removal can change, and says whether it did.
-    fn lift(&mut self, child: usize, parent: usize, lane: usize) -> bool {
-        let earliest = self.arrivals[child].into_iter().fold(u64::MAX, u64::min);
-        let roles = self.masks.of(child)[0].into_iter().fold(0, |a, b| a | b);
-        let changed = self.arrivals[parent][lane] != earliest || self.masks.of(parent)[0][lane] != roles;
-        self.arrivals[parent][lane] = earliest;
-        self.masks.set(parent, lane, [roles]);
+    /// Sums up what a removal changes: liveness, the earliest arrival, the top priority and the roles.
+    fn lift_what_shrinks(&mut self, link @ (child, parent, lane): Link) {
         self.live[parent] = self.live[parent] & !(1 << lane) | u8::from(self.live[child] != 0) << lane;
-        self.ranks.lift(child, parent, lane, larger) | changed
+        self.arrivals.lift(0, link, u64::min);
+        self.ranks.lift(0, link, larger);
+        self.masks.lift(0, link, |a, b| a | b);
     }
 }

@@ -46,6 +46,7 @@ impl Engine {
                 round.cut_short = true;
                 return Ok(());
             }
+            self.waiting.tidy(&self.plan, now, self.seats, 0);
             let Some(proposal) = self.next_match(queue, now, round)? else { return Ok(()) };
             self.hold_end = None;
             round.tickets += proposal.members.len();

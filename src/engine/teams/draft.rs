@@ -104,10 +104,11 @@ impl<'a> Draft<'a> {
         let teams = || self.benches.iter().zip(&plan.teams);
         let even = || {
             teams().all(|(bench, team)| {
-                // Where teams may be empty, bots fill them, so a party need not wait for its match in numbers.
-                let exempt = team.seats.min == 0 && bench.units.len() == 1;
+                // Where teams may be empty, bots fill them, so parties need only be spread as well as they can be.
+                let smallest = self.units_of(bench).map(|unit| unit.people.len()).min();
+                let slack = smallest.filter(|_| team.seats.min == 0).unwrap_or(1);
                 let mut peers = teams().filter(|(_, other)| other.class == team.class);
-                bench.seats >= team.seats.min && (exempt || peers.all(|(other, _)| bench.seats <= other.seats + 1))
+                bench.seats >= team.seats.min && peers.all(|(other, _)| bench.seats <= other.seats + slack)
             })
         };
         let parties_face_parties = || {

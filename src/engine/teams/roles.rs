@@ -26,7 +26,11 @@ pub struct RoleChoices {
 
 /// Seats by role.
 #[derive(Debug, Clone, Default)]
-pub struct Quota([u8; OPEN + 1]);
+pub struct Quota {
+    seats: [u8; OPEN + 1],
+    /// The roles that have any.
+    spare: u32,
+}
 
 impl RoleChoices {
     pub fn new(wanted: &[Text], roles: &[Text]) -> Self {
@@ -58,25 +62,31 @@ impl RoleChoices {
 }
 
 impl Quota {
+    fn new(seats: [u8; OPEN + 1]) -> Self {
+        Self {
+            seats,
+            spare: seats.iter().enumerate().fold(0, |mask, (role, seats)| mask | u32::from(*seats > 0) << role),
+        }
+    }
+
     pub fn of_team(team: &TeamShape, roles: &[Text]) -> Self {
         let mut seats = [0; OPEN + 1];
         for (seats, role) in seats.iter_mut().zip(roles) {
             *seats = team.roles.iter().find(|(name, _)| name == role).map_or(0, |(_, count)| *count as u8);
         }
         seats[OPEN] = (team.seats.max as u8).saturating_sub(seats.iter().sum());
-        Self(seats)
+        Self::new(seats)
     }
 
     /// The seats kept for each of the first `roles` roles.
     pub fn kept(&self, roles: usize) -> &[u8] {
-        &self.0[..roles]
+        &self.seats[..roles]
     }
 
     /// `None` if the people cannot all be seated. Otherwise the roles that one more player could
     /// take, counting those that a flexible player would give up for another.
     pub fn open_roles<'a>(&self, people: impl Iterator<Item = &'a Person>) -> Option<u32> {
-        let spare = self.0.iter().enumerate().fold(0, |mask, (role, seats)| mask | u32::from(*seats > 0) << role);
-        let mut casting = Casting { seats: self.0, spare, cast: SmallVec::new() };
+        let mut casting = Casting::new(self);
         for person in people {
             let role = casting.free_up(person.roles.mask, &mut 0)?;
             casting.cast.push((person.roles.mask, role));
@@ -91,11 +101,22 @@ impl Quota {
         }
     }
 
+    /// The kept seats that stay empty when the people fill as many as they can.
+    pub fn unfilled<'a>(&self, people: impl Iterator<Item = &'a Person>) -> Self {
+        let mut casting = Casting::new(self);
+        for mask in people.map(|person| person.roles.mask & !(1 << OPEN)) {
+            let role = casting.free_up(mask, &mut 0);
+            casting.cast.extend(role.map(|role| (mask, role)));
+        }
+        Self { seats: casting.seats, spare: casting.spare }
+    }
+
     /// The casting that best follows the players' choices: its cost, and each player's role.
     /// A role is an index into the pool's roles, and is out of their range for an open seat.
     /// The people must fit, as [`Quota::open_roles`] tells.
     pub fn cast(&self, people: &[&Person]) -> (i32, Vec<usize>) {
-        let seats = self.0.iter().enumerate().flat_map(|(role, seats)| std::iter::repeat_n(role, usize::from(*seats)));
+        let seats =
+            self.seats.iter().enumerate().flat_map(|(role, seats)| std::iter::repeat_n(role, usize::from(*seats)));
         let seats: SmallVec<[usize; 16]> = seats.collect();
         if people.is_empty() {
             return (0, Vec::new());
@@ -108,7 +129,9 @@ impl Quota {
 
 impl<'a> Sum<&'a Quota> for Quota {
     fn sum<I: Iterator<Item = &'a Quota>>(quotas: I) -> Self {
-        quotas.fold(Quota::default(), |sum, quota| Quota(std::array::from_fn(|role| sum.0[role] + quota.0[role])))
+        quotas.fold(Quota::default(), |sum, quota| {
+            Quota::new(std::array::from_fn(|role| sum.seats[role] + quota.seats[role]))
+        })
     }
 }
 
@@ -122,6 +145,10 @@ struct Casting {
 }
 
 impl Casting {
+    fn new(&Quota { seats, spare }: &Quota) -> Self {
+        Self { seats, spare, cast: SmallVec::new() }
+    }
+
     /// Claims a seat of one of the `wanted` roles, moving others on if need be, and returns its role.
     fn free_up(&mut self, wanted: u32, visited: &mut u32) -> Option<u32> {
         if wanted & self.spare != 0 {

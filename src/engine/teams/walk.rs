@@ -31,10 +31,14 @@ pub fn search(draft: &mut Draft, goal: Goal) -> bool {
         least if alike && least > 0 => least.max(unplaced / teams.len()),
         least => least,
     });
+    let has_party = draft.units.first().is_some_and(|unit| unit.people.len() > 1);
+    let is_loose =
+        has_party && unplaced < draft.scene.plan.settings.seats.max && teams.iter().all(|team| team.seats.min == 0);
     let mut walk = Walk {
+        emptiest_first: goal == Goal::Snake && (draft.in_game || is_loose),
         goal,
         floors: floors.collect(),
-        ceiling: if alike { unplaced.div_ceil(teams.len()) } else { usize::MAX },
+        ceiling: if alike && !is_loose { unplaced.div_ceil(teams.len()) } else { usize::MAX },
         mean: draft.units.iter().map(|unit| unit.skill).sum::<f64>() / unplaced as f64,
         tie: TIE * draft.units.iter().map(|unit| unit.skill.abs()).sum::<f64>(),
         steps_left: if goal == Goal::LeastGap { usize::MAX } else { MAX_STEPS },
@@ -48,6 +52,8 @@ pub fn search(draft: &mut Draft, goal: Goal) -> bool {
 
 struct Walk {
     goal: Goal,
+    /// Evening out the numbers comes before the snake order.
+    emptiest_first: bool,
     /// The seats that each team must reach.
     floors: SmallVec<[usize; 4]>,
     /// The seats past which even teams take no second unit.
@@ -80,6 +86,10 @@ impl Walk {
             return self.arrive(draft);
         }
         let seats = draft.units[unit].people.len();
+        let alike = draft.units[unit..draft.movable].iter().take_while(|next| next.people.len() == seats);
+        if seats > 1 && alike.count() > (0..draft.benches.len()).map(|team| vacancies(draft, team) / seats).sum() {
+            return false;
+        }
         let plan = draft.scene.plan;
         // Where only sizes matter, teams of one class and one size so far are interchangeable. Otherwise only empty ones are.
         let sizes_decide = self.goal != Goal::LeastGap && draft.is_plain() && !plan.settings.parties_face_parties;
@@ -121,12 +131,12 @@ impl Walk {
     /// The teams to try next, each with its place in the snake order.
     fn turns(&self, draft: &Draft, turn: usize) -> SmallVec<[(usize, usize); 8]> {
         let count = draft.benches.len();
-        if self.goal == Goal::Snake && !draft.in_game {
+        if self.goal == Goal::Snake && !self.emptiest_first {
             let team_at = |turn: usize| (turn % (2 * count)).min(2 * count - 1 - turn % (2 * count));
             return (turn..turn + 2 * count).map(|turn| (turn, team_at(turn))).collect();
         }
         let mut turns: SmallVec<_> = (0..count).map(|team| (turn, team)).collect();
-        if self.goal == Goal::Snake {
+        if self.emptiest_first {
             turns.sort_by_key(|(_, team)| std::cmp::Reverse(vacancies(draft, *team)));
         }
         turns

@@ -1,0 +1,52 @@
+//! Proof by counting that an anchor has no match, which backtracking among players who are alike would never give.
+
+use super::run::Run;
+use crate::engine::index::Bits;
+use crate::engine::teams::ALL_ROLES;
+
+impl Run<'_> {
+    /// Whether too few players are compatible with the lone anchor: for some of `roles`, or `in_all`.
+    pub fn lacks_company(&mut self, roles: u32, in_all: bool) -> bool {
+        let (plan, seats) = (self.scene.plan, self.scene.seats);
+        if roles == 0 && !in_all || self.scene.profile(self.group.members()[0]).backfill().is_some() {
+            return false;
+        }
+        let kept = plan.quota.kept(plan.roles.len());
+        let supply = |role: usize| match usize::from(kept[role]) {
+            wanted if roles & 1 << role != 0 => self.count(1 << role, wanted).0,
+            enough => enough,
+        };
+        let lacks = plan.short_roles(seats, supply) != 0
+            || in_all && {
+                let (players, some_waited) = self.count(ALL_ROLES, seats.max);
+                players < if some_waited { seats.min } else { seats.max }
+            };
+        self.start_over();
+        lacks
+    }
+
+    /// The most players with one of `roles` that the anchor and its candidates have in any one region,
+    /// counted up to `enough`. Also whether one of those tickets has waited for a smaller match.
+    fn count(&mut self, roles: u32, enough: usize) -> (usize, bool) {
+        self.start_over();
+        self.cursor.need(roles, self.group.open_seats());
+        let (scene, anchor) = (self.scene, self.group.members()[0]);
+        let regions = |ticket| Bits::Regions.mask(&scene, scene.profile(ticket)).held;
+        let (anchor_regions, mut anywhere, mut by_region, mut some_waited) = (regions(anchor), 0, [0; 32], false);
+        let mut next = Some(anchor);
+        while let Some(ticket) = next {
+            if ticket == anchor || self.group.try_add(ticket).then(|| self.group.undo()).is_some() {
+                let profile = scene.profile(ticket);
+                let players = profile.people.iter().filter(|person| person.roles.mask & roles != 0).count();
+                some_waited |= scene.wait(profile) >= scene.plan.settings.fill_wait;
+                match regions(ticket) & anchor_regions {
+                    all if all == anchor_regions => anywhere += players,
+                    some => (0..32).filter(|bit| some & 1 << bit != 0).for_each(|bit| by_region[bit] += players),
+                }
+            }
+            let most = anywhere + by_region.into_iter().max().unwrap_or(0);
+            next = (most < enough).then(|| self.cursor.next()).flatten().map(|candidate| candidate.handle);
+        }
+        (anywhere + by_region.into_iter().max().unwrap_or(0), some_waited)
+    }
+}
