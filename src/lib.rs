@@ -17,6 +17,8 @@ pub mod model;
 #[doc(hidden)]
 pub mod rules;
 #[doc(hidden)]
+pub mod simulate;
+#[doc(hidden)]
 pub mod state;
 #[doc(hidden)]
 pub mod wire;
@@ -25,4 +27,3 @@ mod api;
 mod director;
 mod lifecycle;
 mod matchmaker;
-mod simulate;

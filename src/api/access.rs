@@ -37,7 +37,8 @@ impl Access {
             let same =
                 origin.split_once("://").zip(host).is_some_and(|((_, own), host)| own.eq_ignore_ascii_case(host));
             // With no tokens, a listed page would act with the authority of whoever opened it.
-            let listed = self.allows_origin(origin) && (self.config.has_tokens() || !for_operators);
+            let administers = for_operators || audience == Audience::Services(Role::Admin);
+            let listed = self.allows_origin(origin) && (self.config.has_tokens() || !administers);
             if !same && !listed {
                 return Err(Status::permission_denied(
                     "pages from this origin may not make this call; see corsOrigins",
@@ -52,7 +53,7 @@ impl Access {
             return Err(Status::permission_denied("without tokens, only this machine may administer the server"));
         }
         // A page whose own name has been pointed at this machine is of the same origin as the server.
-        let guarded = for_operators || self.listens_on_loopback;
+        let guarded = for_operators || self.listens_on_loopback && audience != Audience::Anyone;
         if from_browser && guarded && host.is_some_and(|host| !self.is_own_name(host)) {
             return Err(Status::permission_denied("without tokens, the Host must be localhost or an IP address"));
         }

@@ -4,10 +4,14 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use prost_reflect::{DescriptorPool, MethodDescriptor};
+use tonic::Status;
 
 use crate::config::Role;
 use crate::model::limits;
 use crate::wire::descriptors;
+
+/// A request for health or reflection is one name.
+pub const TOKENLESS_REQUEST_BYTES: usize = 2 << 10;
 
 /// One gRPC method.
 pub struct Call {
@@ -27,6 +31,12 @@ pub enum Audience {
     Operators,
     /// The dashboard's files. They hold no data, and must load before they can ask for a token.
     Dashboard,
+}
+
+impl Call {
+    pub fn too_large(&self) -> Status {
+        Status::resource_exhausted(format!("the request is too large; the limit is {} bytes", self.request_bytes))
+    }
 }
 
 /// The method at a path such as `/matchwright.v1.Admin/GetPool`.
@@ -52,6 +62,10 @@ fn describe(method: MethodDescriptor) -> (String, Call) {
         _ if service.starts_with("grpc.") => Audience::Anyone,
         _ => Audience::Services(Role::Frontend),
     };
-    let request_bytes = limits::REQUEST_BYTES + if method.name() == "PutRules" { limits::MODULE_BYTES } else { 0 };
+    let request_bytes = match method.name() {
+        _ if audience == Audience::Anyone => TOKENLESS_REQUEST_BYTES,
+        "PutRules" => limits::REQUEST_BYTES + limits::MODULE_BYTES,
+        _ => limits::REQUEST_BYTES,
+    };
     (format!("/{service}/{}", method.name()), Call { method, audience, request_bytes })
 }

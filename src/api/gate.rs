@@ -7,18 +7,17 @@ use std::time::{Duration, Instant};
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, ORIGIN};
 use axum::http::request::Parts;
-use axum::http::{HeaderName, HeaderValue, Method};
+use axum::http::{HeaderName, HeaderValue, Method, Version};
 use axum::response::Response;
-use http_body_util::BodyExt;
 use tonic::{Code, Status};
 use tonic_web::GrpcWebLayer;
 use tower::{Layer, ServiceExt};
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
 use super::access::Access;
-use super::admission::Admission;
+use super::admission::{self, Admission};
 use super::calls::{self, Audience, Call};
 use super::json;
 use super::metrics::Metrics;
@@ -89,19 +88,23 @@ impl Gate {
     }
 
     pub async fn answer(&self, request: Request, peer: Peer) -> Response {
-        let (head, body) = request.into_parts();
-        let protocol = Protocol::of(&head);
-        let Some(call) = calls::find(head.uri.path()) else {
-            return self.show_page(&head, peer, protocol).unwrap_or_else(|status| protocol.refusal(status));
+        let (head, mut body) = request.into_parts();
+        let (protocol, started) = (Protocol::of(&head), Instant::now());
+        let answer = match calls::find(head.uri.path()) {
+            None => self.show_page(&head, peer, protocol),
+            Some(call) => {
+                let answer = self.call(call, head, &mut body, peer, protocol).await;
+                self.metrics.note_call(call, answer.as_ref().map_or_else(Status::code, code), started.elapsed());
+                answer
+            }
         };
-        let started = Instant::now();
-        let answer = self.call(call, head, body, peer, protocol).await;
-        // A call that fails at once has its status among the headers.
-        let code = answer.as_ref().map_or_else(Status::code, |response| {
-            response.headers().get(Status::GRPC_STATUS).map_or(Code::Ok, |code| Code::from_bytes(code.as_bytes()))
-        });
-        self.metrics.note_call(call, code, started.elapsed());
-        answer.unwrap_or_else(|status| protocol.refusal(status))
+        match answer {
+            Ok(response) => response,
+            Err(status) => {
+                admission::discard(body).await;
+                protocol.refusal(status)
+            }
+        }
     }
 
     fn show_page(&self, head: &Parts, peer: Peer, protocol: Protocol) -> Result<Response, Status> {
@@ -119,59 +122,57 @@ impl Gate {
         if !peer.admitted && audience != Audience::Anyone {
             return Err(self.admission.connections.refusal());
         }
-        self.access.check(head, peer.address, audience, protocol != Protocol::Grpc)
+        // A page can claim gRPC's content type, but it cannot speak HTTP/2 in the clear, or leave out its origin.
+        let is_grpc =
+            protocol == Protocol::Grpc && head.version == Version::HTTP_2 && !head.headers.contains_key(ORIGIN);
+        self.access.check(head, peer.address, audience, !is_grpc)
     }
 
     async fn call(
         &self,
         call: &Call,
         head: Parts,
-        body: Body,
+        body: &mut Body,
         peer: Peer,
         protocol: Protocol,
     ) -> Result<Response, Status> {
         self.let_in(&head, peer, call.audience, protocol)?;
-        let streams = call.method.is_server_streaming();
         if head.method != Method::POST {
             return Err(Status::invalid_argument("a call must be a POST"));
-        } else if streams && protocol == Protocol::Http {
+        } else if call.audience != Audience::Anyone && !self.pages.is_director {
+            return Err(Status::unimplemented("this node only matches; call a director"));
+        } else if call.method.is_server_streaming() && protocol == Protocol::Http {
             return Err(Status::unimplemented("this call streams, so it needs gRPC or gRPC-Web"));
         }
-        let bound = if streams { &self.admission.streams } else { &self.admission.calls };
-        let place = (streams || call.audience != Audience::Anyone).then(|| bound.enter()).transpose()?;
-
-        let (body, _memory) = if call.method.is_client_streaming() {
-            (body, Vec::new())
+        let (place, services) = (self.admission.enter(call)?, self.services.clone());
+        let response = if call.method.is_client_streaming() {
+            forward(services, Request::from_parts(head, std::mem::take(body)), protocol).await
         } else {
             // Base64 takes a third more, in JSON and in gRPC-Web's text form.
             let slack = if protocol == Protocol::Grpc { FRAME_HEADER_BYTES } else { call.request_bytes / 2 };
-            let too_large = || {
-                Status::resource_exhausted(format!(
-                    "the request is too large; the limit is {} bytes",
-                    call.request_bytes
-                ))
-            };
-            let (bytes, memory) = self.admission.read(body, call.request_bytes + slack, too_large).await?;
-            if protocol == Protocol::Http {
-                return json::call(self.services.clone(), &call.method, head.uri, bytes).await;
+            let (bytes, _memory) = self.admission.read(body, call.request_bytes + slack, call).await?;
+            match protocol {
+                Protocol::Http => json::call(services, call, head.uri, bytes).await?,
+                _ => forward(services, Request::from_parts(head, bytes.into()), protocol).await,
             }
-            (Body::from(bytes), memory)
         };
-        let (services, request) = (self.services.clone(), Request::from_parts(head, body));
-        let Ok(response) = match protocol {
-            Protocol::GrpcWeb => {
-                GrpcWebLayer::new().layer(services).oneshot(request).await.map(|web| web.map(Body::new))
-            }
-            _ => services.oneshot(request).await,
-        };
-        if !streams {
-            return Ok(response);
+        // tonic's own word for a message past its limit.
+        if code(&response) == Code::OutOfRange {
+            return Err(call.too_large());
         }
-        Ok(response.map(|body| {
-            Body::new(body.map_frame(move |frame| {
-                let _held_until_the_stream_ends = &place;
-                frame
-            }))
-        }))
+        Ok(response.map(|body| self.admission.hold(body, call, place)))
     }
+}
+
+async fn forward(services: Router, request: Request, protocol: Protocol) -> Response {
+    let Ok(response) = match protocol {
+        Protocol::GrpcWeb => GrpcWebLayer::new().layer(services).oneshot(request).await.map(|web| web.map(Body::new)),
+        _ => services.oneshot(request).await,
+    };
+    response
+}
+
+/// A call that fails at once has its status among the headers.
+fn code(response: &Response) -> Code {
+    response.headers().get(Status::GRPC_STATUS).map_or(Code::Ok, |code| Code::from_bytes(code.as_bytes()))
 }

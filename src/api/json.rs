@@ -10,19 +10,19 @@ use prost_reflect::{DynamicMessage, MethodDescriptor};
 use tonic::{Code, Status};
 use tower::ServiceExt;
 
+use super::calls::Call;
 use super::gate::FRAME_HEADER_BYTES;
 use crate::lifecycle::Refusal;
 use crate::model::Invalid;
 use crate::wire::{Document, dynamic_to_json};
 
 /// Makes a unary call of `services`.
-pub async fn call(
-    services: axum::Router,
-    method: &MethodDescriptor,
-    uri: Uri,
-    body: Bytes,
-) -> Result<Response, Status> {
-    let mut request = Request::new(Body::from(to_frame(method, &body).map_err(Refusal::from)?));
+pub async fn call(services: axum::Router, call: &Call, uri: Uri, body: Bytes) -> Result<Response, Status> {
+    let (method, frame) = (&call.method, to_frame(&call.method, &body).map_err(Refusal::from)?);
+    if frame.len() > FRAME_HEADER_BYTES + call.request_bytes {
+        return Err(call.too_large());
+    }
+    let mut request = Request::new(Body::from(frame));
     *request.uri_mut() = uri;
     let Ok(response) = services.oneshot(request).await;
     let (mut head, body) = response.into_parts();

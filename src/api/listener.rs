@@ -11,13 +11,14 @@ use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::service::TowerToHyperService;
+use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower::Layer;
 
+use super::admission::Bound;
 use super::gate::{Gate, Peer};
 use super::tls::Tls;
 
@@ -38,7 +39,7 @@ const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 
 /// Serves until `stopping` is cancelled, and then lets calls in progress finish.
 pub async fn serve(listener: TcpListener, tls: Option<Tls>, gate: Arc<Gate>, stopping: CancellationToken) {
-    let (connections, turned_away) = (TaskTracker::new(), Arc::new(Semaphore::new(TURNED_AWAY)));
+    let (connections, turned_away) = (TaskTracker::new(), Bound::new(TURNED_AWAY, format_args!("limit")));
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         let (stream, address) = match accepted {
             Ok(accepted) => accepted,
@@ -50,8 +51,12 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, gate: Arc<Gate>, sto
         };
         let place = gate.admission.connections.enter().ok();
         let peer = Peer { address: address.ip(), admitted: place.is_some() };
-        let Some(place) = place.or_else(|| Arc::clone(&turned_away).try_acquire_owned().ok()) else { continue };
+        let Some(place) = place.or_else(|| turned_away.enter().ok()) else { continue };
         stream.set_nodelay(true).ok();
+        // HTTP/1.1 has no pings, and a browser may vanish in the middle of a stream.
+        SockRef::from(&stream)
+            .set_tcp_keepalive(&TcpKeepalive::new().with_time(PING_PERIOD).with_interval(PING_PERIOD))
+            .ok();
         let (acceptor, gate, stopping) = (tls.as_ref().map(Tls::acceptor), Arc::clone(&gate), stopping.clone());
         connections.spawn(async move {
             let _place = place;

@@ -87,7 +87,7 @@ impl Metrics {
             gauge.set(reading as i64);
         }
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry).ok();
+        prometheus_client::encoding::prometheus_text::encode(&mut text, &self.registry).ok();
         text
     }
 }

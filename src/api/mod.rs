@@ -22,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Code, Response, Status};
 
 pub use self::server::Server;
+pub use self::tls::check_certificate;
 use crate::director::Director;
 use crate::lifecycle::Refusal;
 use crate::wire::v1;

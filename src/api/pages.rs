@@ -33,7 +33,7 @@ pub struct Pages {
     pub store: Arc<dyn Store>,
     pub stopping: CancellationToken,
     /// A node that only matches has no Admin service for the dashboard to call.
-    pub has_dashboard: bool,
+    pub is_director: bool,
 }
 
 impl Pages {
@@ -45,7 +45,7 @@ impl Pages {
             "/" => "index.html",
             _ => path.strip_prefix("/dashboard/")?,
         };
-        let (_, bytes) = DASHBOARD.iter().find(|(file, _)| *file == name && self.has_dashboard)?;
+        let (_, bytes) = DASHBOARD.iter().find(|(file, _)| *file == name && self.is_director)?;
         let content_type = match name.rsplit_once('.')?.1 {
             "html" => "text/html; charset=utf-8",
             "css" => "text/css; charset=utf-8",
@@ -59,10 +59,7 @@ impl Pages {
     pub fn show(&self, page: Page, metrics: impl FnOnce() -> String) -> Response {
         let content = match page {
             Page::File { bytes, content_type } => ([(CONTENT_TYPE, content_type)], bytes).into_response(),
-            Page::Metrics => {
-                ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], metrics())
-                    .into_response()
-            }
+            Page::Metrics => ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics()).into_response(),
             Page::Readiness if self.stopping.is_cancelled() => {
                 (StatusCode::SERVICE_UNAVAILABLE, "stopping\n").into_response()
             }

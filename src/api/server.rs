@@ -15,6 +15,7 @@ use tonic_health::server::HealthReporter;
 
 use super::access::Access;
 use super::admission::Admission;
+use super::calls::TOKENLESS_REQUEST_BYTES;
 use super::gate::Gate;
 use super::metrics::Metrics;
 use super::pages::Pages;
@@ -108,7 +109,7 @@ impl Server {
         let gate = Arc::new(Gate {
             access: Access::new(access, &settings.listen_endpoint, address),
             admission: Admission::new(settings.server_limits),
-            pages: Pages { store: Arc::clone(&store), stopping: stopping.clone(), has_dashboard: director.is_some() },
+            pages: Pages { store: Arc::clone(&store), stopping: stopping.clone(), is_director: director.is_some() },
             metrics: Metrics::new(registry, director),
             services: routes.prepare().into_axum_router(),
         });
@@ -163,7 +164,9 @@ fn with_services(mut routes: Routes, api: Option<Api>) -> Result<(Routes, Vec<&'
         names.iter().fold(builder, |builder, name| builder.with_service_name(*name))
     };
     // Tools differ in which version of the protocol they ask for.
-    routes = routes.add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
+    routes = routes
+        .add_service(reflection().build_v1()?.max_decoding_message_size(TOKENLESS_REQUEST_BYTES))
+        .add_service(reflection().build_v1alpha()?.max_decoding_message_size(TOKENLESS_REQUEST_BYTES));
     names.push("");
     Ok((routes, names))
 }

@@ -44,6 +44,10 @@ impl Tls {
     }
 }
 
+pub fn check_certificate(files: &TlsFiles) -> Result<(), FileError> {
+    acceptor(files).map(drop)
+}
+
 fn acceptor(TlsFiles { certificate, private_key }: &TlsFiles) -> Result<TlsAcceptor, FileError> {
     let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read_bytes(certificate, PEM_BYTES)?).collect();
     let chain = chain

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use prost::{Message, Name};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
@@ -69,6 +69,7 @@ impl Connection {
         let bearer = Bearer(header.context("the token is not plain ASCII")?);
         let scheme = if self.ca.is_some() { "https" } else { "http" };
         let url = if self.server.contains("://") { self.server.clone() } else { format!("{scheme}://{}", self.server) };
+        ensure!(self.ca.is_none() || url.starts_with("https://"), "--ca needs TLS, and {url} has none; write https://");
         let mut endpoint =
             Channel::from_shared(url.clone()).with_context(|| format!("{:?} is not an address", self.server))?;
         if url.starts_with("https://") {
@@ -104,12 +105,14 @@ impl<T> Answer<T> for Result<tonic::Response<T>, tonic::Status> {
 }
 
 pub fn refused(status: tonic::Status) -> anyhow::Error {
-    anyhow!("{} ({:?})", plain(status.message()), status.code())
+    let is_transport = std::error::Error::source(&status).is_some();
+    let advice = if is_transport { "; if the server uses TLS, give https:// or --ca" } else { "" };
+    anyhow!("{} ({:?}){advice}", plain(status.message()), status.code())
 }
 
 /// An argument that is either JSON itself, or the path of a file of it.
 pub fn json_argument(argument: &str) -> Result<TextFile> {
-    if argument.trim_start().starts_with(['{', '[']) {
+    if argument.trim_start().starts_with(['{', '[']) || serde_json::from_str::<serde_json::Value>(argument).is_ok() {
         return Ok(TextFile { name: "the argument".into(), text: argument.into() });
     }
     Ok(TextFile::read(Path::new(argument), INPUT_BYTES)?)

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::{note, say};
+use crate::api::check_certificate;
 use crate::config::{Config, PoolConfig, read_bytes};
 use crate::model::{Time, limits};
 use crate::rules::{Host, Module, Trial};
@@ -13,9 +14,6 @@ use crate::wire::internal::ConfigFile;
 use crate::wire::{json_schema, settings_from_wire};
 
 #[derive(clap::Subcommand)]
-#[command(after_help = "Examples:
-  matchwright config check config.json
-  matchwright config schema > config.schema.json")]
 pub enum Command {
     /// Check a config file and start each of its modules, without serving.
     Check {
@@ -36,6 +34,7 @@ pub fn run(command: Command) -> Result<()> {
 fn check(file: &Path) -> Result<()> {
     let config = Config::load(file)?;
     config.notices.iter().for_each(|notice| note(format_args!("notice: {notice}")));
+    config.node.tls.iter().try_for_each(check_certificate)?;
     let host = Host::new(config.node.rules_limits, None)?;
     for (name, pool) in config.entries() {
         let name = if name.is_empty() { "defaultPool" } else { name };

@@ -27,10 +27,6 @@ const LULL: Duration = Duration::from_secs(4);
 const ACKS_AT_ONCE: usize = 8;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  matchwright load --tickets 200000
-  matchwright load --rate 2000 --seconds 5
-  matchwright load --health")]
 pub struct Args {
     /// Stop after this many tickets.
     #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..=20_000_000))]

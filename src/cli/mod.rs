@@ -3,7 +3,9 @@
 mod client;
 mod config;
 mod demo;
+mod examples;
 mod load;
+mod names;
 mod pool;
 mod round;
 mod rules;
@@ -15,7 +17,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use crate::rules::THREAD_STACK_BYTES;
@@ -67,7 +69,8 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let arguments = examples::add(Cli::command(), "").get_matches();
+    let command = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit()).command;
     // Commands call guests, and the main thread's stack is not ours to size.
     let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(|| run(command));
     let closed_pipe = |error: &anyhow::Error| {

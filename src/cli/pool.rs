@@ -7,10 +7,6 @@ use super::{plain, table};
 use crate::wire::{to_json_value, v1};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  matchwright pool list
-  matchwright pool put squads '{\"teams\": [{\"count\": 2, \"size\": 4}]}'
-  matchwright pool matches duel --assign 10.0.0.7:7777")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,

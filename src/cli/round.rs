@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail};
 use prost::{Message, Name};
 
 use super::config::{compile, offline_host};
+use super::names::note_unknown_attributes;
 use super::{INPUT_BYTES, note, start_logging, start_matching_threads};
 use crate::config::{Config, TextFile};
 use crate::engine::{Engine, Proposal};
@@ -19,9 +20,6 @@ use crate::state::system_time;
 use crate::wire::{crymatch, match_to_wire, settings_from_wire, ticket_from_crymatch, ticket_from_wire, to_json, v1};
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  matchwright match tickets.jsonl --match-size 10 --rules examples/rules/crossplay.wasm"
-)]
 pub struct Args {
     /// Tickets as JSON Lines, in arrival order. All go into one round, whatever pool they name. `-` is standard input.
     file: PathBuf,
@@ -134,6 +132,7 @@ pub fn run(args: &Args) -> Result<()> {
         seconds
     } else {
         let wire = read::<v1::Ticket>(&file, &settings)?;
+        note_unknown_attributes(wire.iter(), std::iter::once(&stated));
         let (proposals, seconds) = play(&wire, &settings, guest, now)?;
         let tickets: Vec<_> = wire.iter().map(Input::convert).collect::<Result<_, _>>()?;
         for (proposal, number) in proposals.iter().zip(1..) {

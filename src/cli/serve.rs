@@ -9,9 +9,6 @@ use crate::api::Server;
 use crate::config::Config;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  matchwright serve
-  MATCHWRIGHT_ADMIN_TOKENS=a-long-secret matchwright serve --config production.json --log-json")]
 pub struct Args {
     /// The config file. If not given, config.json if there is one here, and otherwise the defaults.
     #[arg(long, short, env = "MATCHWRIGHT_CONFIG")]
@@ -26,6 +23,8 @@ pub fn run(args: Args) -> Result<()> {
     let path = args.config.or_else(|| Some(Path::new("config.json").to_owned()).filter(|path| path.exists()));
     let config = path.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let access = config.node.access.clone().with_tokens_from_environment()?;
+    // Each connection is an open file, and the usual soft limit is 1,024.
+    rlimit::increase_nofile_limit(u64::MAX).ok();
     start_matching_threads(config.node.matchmaker_threads)?;
     block_on(async {
         let stop = stop_signal()?;

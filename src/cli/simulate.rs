@@ -1,5 +1,6 @@
 //! `matchwright simulate`.
 
+use std::collections::BTreeSet;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,18 +9,16 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::config::offline_host;
-use super::{INPUT_BYTES, note, plain, say, start_logging, start_matching_threads, table};
+use super::names::{note_unknown_attributes, note_unknown_pools};
+use super::{INPUT_BYTES, plain, say, start_logging, start_matching_threads, table};
 use crate::config::{Config, TextFile};
 use crate::model::{DEFAULT_POOL, Time};
 use crate::simulate::{Happening, Population, Script, SimulationError, Tally, page, read_arrivals, simulate};
+use crate::wire::internal::event::Action;
 use crate::wire::v1::TicketState;
 use crate::wire::{settings_from_wire, to_json_value};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  matchwright simulate arrivals.csv --config config.json --pool squad --html report.html
-  matchwright simulate --config a.json --against b.json --rate 0.2 --tickets 20000
-  matchwright simulate recorded.jsonl --config config.json --events")]
 pub struct Args {
     /// JSON Lines events, or a CSV with the columns at, player, pool and any attributes. Without it, players are made up.
     file: Option<PathBuf>,
@@ -88,13 +87,17 @@ pub fn run(args: &Args) -> Result<()> {
     start_matching_threads(config.node.matchmaker_threads)?;
     let only_pool = config.pools.keys().next().filter(|_| config.pools.len() == 1);
     let pool = args.pool.as_ref().or(only_pool).map_or(DEFAULT_POOL, String::as_str);
-    if args.file.is_some() && pool != DEFAULT_POOL && !config.pools.contains_key(pool) {
-        note(format_args!("notice: the config lists no pool {pool:?}, so defaultPool applies to it"));
-    }
     let script = match &args.file {
         Some(file) => read_arrivals(&TextFile::read(file, INPUT_BYTES)?, pool)?,
         None => args.crowd.script(config, pool)?,
     };
+    let submitted = script
+        .events
+        .iter()
+        .filter_map(|(_, action)| if let Action::Submit(ticket) = action { Some(ticket) } else { None });
+    note_unknown_pools(submitted.clone(), config);
+    let pools: BTreeSet<_> = submitted.clone().map(|ticket| ticket.pool.as_str()).collect();
+    note_unknown_attributes(submitted, pools.into_iter().filter_map(|pool| Some(&config.pool(pool)?.settings)));
     if args.events {
         return print_events(config, &script);
     }

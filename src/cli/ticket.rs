@@ -11,10 +11,6 @@ use crate::wire::v1::{self, TicketState, submit_result};
 use crate::wire::{time_from_wire, value_to_json};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  matchwright ticket submit '{\"id\": \"anna\", \"pool\": \"duel\", \"attributes\": {\"skill\": 1500}}'
-  matchwright ticket list --pool duel
-  matchwright ticket explain anna")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
@@ -147,7 +143,7 @@ fn explanation_in_words(explanation: &v1::Explanation) -> String {
     let mut lines: Vec<_> = explanation.status.iter().map(in_words).collect();
     lines.push(plain(&explanation.summary));
     for v1::Obstacle { description, candidates, only_obstacle_for: only, .. } in &explanation.obstacles {
-        lines.push(format!("{candidates:7} ruled out by {} ({only} by nothing else)", plain(description)));
+        lines.push(format!("{candidates:7} ruled out by {} ({only} by this alone)", plain(description)));
     }
     let widening = explanation.next_widening_time.map(|time| time_from_wire(time).since(system_time()));
     lines.extend(widening.map(|wait| format!("Its limits next widen in {:.1} s.", wait.as_secs_f64())));

@@ -17,7 +17,7 @@ pub use self::watch::Watcher;
 use crate::model::{Invalid, Within, check_name, check_size, limits, seconds};
 use crate::state::RedisOptions;
 use crate::wire::internal::ConfigFile;
-use crate::wire::{read_choice, settings_from_wire, v1};
+use crate::wire::{read_choice, settings_from_wire, v1, value_to_json};
 
 /// Room for the most pools, each with long settings.
 const CONFIG_BYTES: usize = 64 << 20;
@@ -149,7 +149,13 @@ impl Config {
         let mut notices = Vec::new();
         let crymatch_redis = compat::translate(&mut file, folder, &mut notices)?;
         let path = |text: &str| (!text.is_empty()).then(|| folder.join(text));
+        let data_dir = file.data_dir.as_ref().map(value_to_json).unwrap_or_default();
+        check_path("dataDir", data_dir.as_str().unwrap_or_default())?;
+        check_path("certificatePath", &file.certificate_path)?;
+        check_path("privateKeyPath", &file.private_key_path)?;
+        check_path("recordArrivals", &file.record_arrivals)?;
         let pool = |settings: v1::PoolSettings| {
+            check_path("rules", &settings.rules)?;
             settings_from_wire(&settings)?;
             Ok(PoolConfig { rules_path: path(&settings.rules), settings })
         };
@@ -230,6 +236,17 @@ fn rules_limits(stated: &crate::wire::internal::RulesLimits) -> Result<RulesLimi
         round: span("roundSeconds", stated.round_seconds, default.round)?,
         memory_bytes: stated.memory_mib.map_or(default.memory_bytes, |mib| (mib as usize) << 20),
     })
+}
+
+/// In JSON, "C:\new" holds a line break.
+fn check_path(field: &str, path: &str) -> Result<(), Invalid> {
+    if path.contains(char::is_control) {
+        return Err(Invalid::new(
+            field,
+            format_args!(r"is {path:?}, which holds a control character; write / or \\ for a backslash"),
+        ));
+    }
+    Ok(())
 }
 
 fn at_least(path: &str, value: f64, least: f64) -> Result<Duration, Invalid> {

@@ -49,11 +49,16 @@ pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>, FileError> {
 }
 
 impl TextFile {
-    /// Reads UTF-8 or UTF-16, with or without a byte-order mark, and with any line endings.
     pub fn read(path: &Path, limit: usize) -> Result<Self, FileError> {
-        let text = decode(read_bytes(path, limit)?)
-            .map_err(|(line, problem)| FileError { line, ..FileError::new(path, problem) })?;
+        Self::decode(path, read_bytes(path, limit)?)
+    }
+
+    /// Takes UTF-8 or UTF-16, with or without a byte-order mark, and with any line endings.
+    pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<Self, FileError> {
+        let text = decode(bytes).map_err(|(line, problem)| FileError { line, ..FileError::new(path, problem) })?;
         let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
+        // Files that were joined keep their marks.
+        let text = if text.contains('\u{feff}') { text.replace("\n\u{feff}", "\n") } else { text };
         Ok(Self { name: name_of(path), text })
     }
 

@@ -1,6 +1,7 @@
 //! Operators' commands: pools, their rules, and statistics.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Director;
@@ -43,7 +44,7 @@ impl Director {
 
     pub async fn put_pool(&self, name: &str, mut settings: v1::PoolSettings) -> Result<v1::Pool, Refusal> {
         check_name("name", name)?;
-        settings_from_wire(&settings).within("settings")?;
+        let checked = Arc::new(settings_from_wire(&settings).within("settings")?);
         // What `GetPool` returned may come back edited. But no caller may name a file for the server to read.
         let current = self.get_pool(name).ok().and_then(|pool| pool.settings).unwrap_or_default();
         let (rules, params) = (std::mem::take(&mut settings.rules), settings.rules_params.take());
@@ -56,6 +57,8 @@ impl Director {
             )
             .into());
         }
+        // The module sees the pool when it starts, and may refuse it.
+        self.trial_of_current(name, &checked, &Arc::default()).await.map_err(refusal)?;
         self.change_pool(name, |txn| pools::put_settings(txn, name, &settings)).await?;
         self.get_pool(name)
     }
@@ -77,7 +80,7 @@ impl Director {
             None => return Err(Invalid::new("module", "is empty, and the pool has no module to keep").into()),
         };
         let params = params.or_else(|| current?.params.clone());
-        let tried = self.try_rules(&name, &pool.settings, module, params.as_ref()).await.map_err(refusal)?;
+        let tried = self.try_rules(&name, &pool.settings, module, params.as_ref(), true).await.map_err(refusal)?;
         let mut current_matches = Vec::new();
         if dry_run {
             current_matches = self
@@ -152,7 +155,7 @@ impl Director {
         Ok(())
     }
 
-    pub(super) async fn await_echo(&self, name: &str, written: Written) {
+    async fn await_echo(&self, name: &str, written: Written) {
         let mut listener = self.bells.listen(Topic::Record(Kind::Pool.key(name)));
         let echo = async {
             while self.mirror.read().directory.version(name) != written {

@@ -2,15 +2,18 @@
 
 use super::Director;
 use super::admin::refusal;
+use super::tickets::with_ticket;
+use crate::config::Mode;
 use crate::lifecycle::{QueueId, Refusal};
-use crate::model::limits;
+use crate::model::{Entry, limits};
 use crate::rules::{self, Journal, Trial};
 use crate::wire::v1::{self, TicketState};
-use crate::wire::{explanation_to_wire, stored_entry};
+use crate::wire::{Circumstances, explanation_to_wire, stored_entry};
 
 impl Director {
     pub async fn explain(&self, id: &str) -> Result<v1::Explanation, Refusal> {
         let (record, status) = self.read_ticket(id, false).await?;
+        let status = with_ticket(&record, status);
         let summary = match record.state() {
             TicketState::Waiting if record.is_matchable() => None,
             TicketState::Waiting => {
@@ -29,23 +32,28 @@ impl Director {
         let turn = self.explanations.clone().try_acquire_owned().map_err(busy)?;
         let (own, pool) = (stored_entry(&record)?, self.pool(&record.pool)?);
         let queue = QueueId::of(&own.ticket, &pool.settings);
-        let mut entries = self.longest_waiting(&record.pool, limits::EXPLAINED_CANDIDATES).await?;
-        entries.retain(|other| other.ticket.id != id && QueueId::of(&other.ticket, &pool.settings) == queue);
+        let is_candidate = |other: &Entry| other.ticket.id != id && QueueId::of(&other.ticket, &pool.settings) == queue;
+        let (mut entries, whole) =
+            self.longest_waiting(&record.pool, limits::EXPLAINED_CANDIDATES, is_candidate).await?;
         entries.insert(0, own);
         let (module, version) = self.rules_in_force(&record.pool).await.map_err(refusal)?.unzip();
         let now = self.store.now();
+        let unstaffed =
+            self.store.is_shared() && self.mirror.read().cluster.alive_except(Mode::Director, now).next().is_none();
         let explain = move || {
             // Held by the thread, which goes on even if the caller leaves.
             let _turn = turn;
-            let (params, journal) = (version.and_then(|version| version.params), Journal::new(&queue.pool));
+            let (params, journal) = (version.and_then(|version| version.params), Journal::unlogged());
             let rules = module.map(|module| (module, params.as_ref()));
-            let (mut engine, _) = Trial::engine(rules, &queue.pool, &pool.settings, &entries, &journal, now)?;
-            let mut explanation =
-                explanation_to_wire(&engine.explain(0, now), &entries[0].ticket, &entries, &pool.settings);
-            if let Some(failure) = journal.last_error() {
-                explanation.summary += &format!(" The rules did not finish: {failure}");
-            }
-            Ok(explanation)
+            let (mut engine, offer) = Trial::engine(rules, &queue.pool, &pool.settings, &entries, &journal, now)?;
+            let diagnosis = engine.explain(0, now);
+            let setting = Circumstances {
+                whole,
+                unstaffed,
+                has_rules: !offer.hooks.is_empty(),
+                rules_failure: journal.last_error(),
+            };
+            Ok(explanation_to_wire(&diagnosis, &entries, &pool.settings, &setting))
         };
         Ok(v1::Explanation { status: Some(status), ..rules::off_the_runtime(explain).await.map_err(refusal)? })
     }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::StreamExt;
+
 use super::Director;
 use crate::config::{Config, PoolConfig, Watcher, read_bytes};
 use crate::lifecycle::pools::{self, FileRules};
@@ -14,13 +16,15 @@ use crate::rules::{self, RulesError};
 use crate::wire::settings_from_wire;
 
 const RETRY_PERIOD: Duration = Duration::from_millis(500);
+/// So that a slow module holds up no other pool, and thousands of pools share their commits.
+const POOLS_AT_ONCE: usize = 64;
 
 pub struct Publisher {
     director: Arc<Director>,
     path: Option<PathBuf>,
     config: Config,
     watcher: Watcher,
-    /// The pools that are in the store as they stand here.
+    /// The pools that have been dealt with as they stand here, even if their modules were refused.
     published: BTreeMap<String, PoolConfig>,
 }
 
@@ -104,65 +108,60 @@ impl Publisher {
 
     /// Brings the store in step with the config. At start, a module that is bad and has no good predecessor is an error.
     async fn publish(&mut self, starting: bool) -> Result<(), PublishError> {
-        let mut changes = Vec::new();
-        for (name, pool) in self.config.entries().filter(|(name, pool)| self.published.get(*name) != Some(pool)) {
-            let rules = self.load_rules(name, pool).await?;
-            if let FileRules::Refused(reason) = &rules {
-                let has_fallback = self
-                    .director
-                    .mirror
-                    .read()
-                    .directory
-                    .record(name)
-                    .is_some_and(|record| record.file_rules.is_some());
-                if starting && !has_fallback {
-                    let pool = if name == Directory::DEFAULT { "defaultPool" } else { name };
-                    return Err(PublishError::Rules { pool: pool.to_owned(), reason: reason.clone() });
-                }
-                tracing::error!(pool = name, reason, "the module was refused, and the last good version stays");
-            }
-            changes.push((name.to_owned(), Some(pool.clone()), rules));
-        }
-        let listed: BTreeSet<_> = self.config.entries().map(|(name, _)| name).collect();
-        {
-            let directory = &self.director.mirror.read().directory;
-            let stored = directory.names().map(|name| name.as_str()).chain([Directory::DEFAULT]);
-            let from_a_file = |name: &&str| {
-                directory.record(name).is_some_and(|record| {
-                    record.file_settings.is_some() || record.admin_settings.is_none() && record.admin_rules.is_none()
-                })
-            };
-            changes.extend(
-                stored
-                    .filter(|name| !listed.contains(name))
-                    .filter(from_a_file)
-                    .map(|name| (name.to_owned(), None, FileRules::None)),
-            );
-        }
-
-        let results = self
-            .director
-            .run_each(&changes, |txn, (name, pool, rules)| {
-                pools::publish(txn, name, pool.as_ref().map(|pool| &pool.settings), rules)
-            })
-            .await;
-        for ((name, pool, rules), written) in changes.into_iter().zip(results) {
-            self.director.await_echo(&name, written?).await;
+        let changed = self.config.entries().filter(|(name, pool)| self.published.get(*name) != Some(pool));
+        let mut changes: Vec<_> = changed.map(|(name, pool)| (name.to_owned(), Some(pool.clone()))).collect();
+        changes.extend(self.dropped_pools().into_iter().map(|name| (name, None)));
+        let director = Arc::clone(&self.director);
+        let publish = move |(name, pool): (String, Option<PoolConfig>)| {
+            let director = Arc::clone(&director);
+            async move { director.publish_pool(&name, pool.as_ref(), starting).await.map(|()| (name, pool)) }
+        };
+        let mut published = futures_util::stream::iter(changes).map(publish).buffer_unordered(POOLS_AT_ONCE);
+        while let Some((name, pool)) = published.next().await.transpose()? {
             self.published.remove(&name);
-            // A refused module is read again at the next change of any file, as it may depend on the settings.
-            self.published.extend(pool.filter(|_| !matches!(rules, FileRules::Refused(_))).map(|pool| (name, pool)));
+            self.published.extend(pool.map(|pool| (name, pool)));
         }
         Ok(())
     }
 
-    async fn load_rules(&self, name: &str, pool: &PoolConfig) -> Result<FileRules, Refusal> {
-        let Some(path) = pool.rules_path.clone() else { return Ok(FileRules::None) };
-        let same_rules = |earlier: &PoolConfig| {
-            earlier.rules_path == pool.rules_path && earlier.settings.rules_params == pool.settings.rules_params
+    /// The pools that the store has from a config, and this one does not list.
+    fn dropped_pools(&self) -> Vec<String> {
+        let listed: BTreeSet<_> = self.config.entries().map(|(name, _)| name).collect();
+        let directory = &self.director.mirror.read().directory;
+        let from_a_file = |name: &&str| {
+            directory.record(name).is_some_and(|record| {
+                record.file_settings.is_some() || record.admin_settings.is_none() && record.admin_rules.is_none()
+            })
         };
-        if self.published.get(name).is_some_and(same_rules) {
-            return Ok(FileRules::Unchanged);
+        let stored = directory.names().map(|name| name.as_str()).chain([Directory::DEFAULT]);
+        stored.filter(|name| !listed.contains(name)).filter(from_a_file).map(str::to_owned).collect()
+    }
+}
+
+impl Director {
+    async fn publish_pool(&self, name: &str, pool: Option<&PoolConfig>, starting: bool) -> Result<(), PublishError> {
+        let mut settings = pool.map(|pool| pool.settings.clone());
+        let rules = match pool.and_then(|pool| Some((pool, pool.rules_path.clone()?))) {
+            Some((pool, path)) => self.load_rules(name, pool, path).await?,
+            None => FileRules::None,
+        };
+        if let (FileRules::Refused(reason), Some(stated)) = (&rules, &settings) {
+            let record = self.mirror.read().directory.record(name).cloned().unwrap_or_default();
+            if starting && record.file_rules.is_none() {
+                let pool = if name == Directory::DEFAULT { "defaultPool" } else { name };
+                return Err(PublishError::Rules { pool: pool.to_owned(), reason: reason.clone() });
+            }
+            tracing::error!(pool = name, reason, "the module was refused, and the last good version stays");
+            // That version may in turn refuse the new settings.
+            let checked = Arc::new(settings_from_wire(stated).map_err(Refusal::from)?);
+            if self.trial_of_current(name, &checked, &Arc::default()).await.is_err() {
+                settings = record.file_settings;
+            }
         }
+        Ok(self.change_pool(name, |txn| pools::publish(txn, name, settings.as_ref(), &rules)).await?)
+    }
+
+    async fn load_rules(&self, name: &str, pool: &PoolConfig, path: PathBuf) -> Result<FileRules, Refusal> {
         let shown = path.display().to_string();
         let bytes = match rules::off_the_runtime(move || Ok(read_bytes(&path, limits::MODULE_BYTES))).await {
             Ok(Ok(bytes)) => bytes,
@@ -170,7 +169,7 @@ impl Publisher {
             Err(error) => return Ok(FileRules::Refused(error.to_string())),
         };
         let settings = Arc::new(settings_from_wire(&pool.settings)?);
-        match self.director.try_rules(name, &settings, bytes.into(), pool.settings.rules_params.as_ref()).await {
+        match self.try_rules(name, &settings, bytes.into(), pool.settings.rules_params.as_ref(), false).await {
             Ok(tried) => Ok(FileRules::Loaded(tried.rules)),
             Err(RulesError::Store(error)) => Err(error.into()),
             Err(error) => Ok(FileRules::Refused(format!("{shown}: {error}"))),

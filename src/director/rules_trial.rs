@@ -16,6 +16,7 @@ use crate::wire::{stored_entry, v1};
 /// The longest-waiting tickets are enough to show a module that is broken, and keep the trial short.
 const TRIED_TICKETS: usize = 500;
 const PAGE: usize = 250;
+const MAX_PAGES: usize = 400;
 
 /// A version that passed its trial.
 pub struct Tried {
@@ -26,20 +27,25 @@ pub struct Tried {
 
 impl Director {
     /// Compiles a module and runs a round with it. It is refused if a hook fails, unless the version in force fails too.
+    /// That version itself is only started, unless `for_its_matches`.
     pub(super) async fn try_rules(
         &self,
         pool: &str,
         settings: &Arc<PoolSettings>,
         bytes: Bytes,
         params: Option<&prost_types::Value>,
+        for_its_matches: bool,
     ) -> Result<Tried, RulesError> {
         let (host, source) = (Arc::clone(&self.host), bytes.clone());
         let module = rules::off_the_runtime(move || host.compile(&source)).await?;
         let version = rules::version(&module, params);
 
-        let entries: Arc<[Entry]> = self.longest_waiting(pool, TRIED_TICKETS).await?.into();
+        let in_force = self.pool(pool).ok().and_then(|pool| pool.rules.clone());
+        let is_new = in_force.is_none_or(|rules| rules.version.version != version.version);
+        let tickets = if is_new || for_its_matches { TRIED_TICKETS } else { 0 };
+        let entries: Arc<[Entry]> = self.longest_waiting(pool, tickets, |_| true).await?.0.into();
         let trial = self.trial(Some((module, version.clone())), pool, settings, &entries).await?;
-        if let Some(failure) = trial.failure() {
+        if let Some(failure) = trial.failure().filter(|_| is_new) {
             let current = self.trial_of_current(pool, settings, &entries).await;
             if current.is_ok_and(|current| current.failure().is_none()) {
                 return Err(RulesError::Trial(failure));
@@ -48,22 +54,38 @@ impl Director {
         Ok(Tried { rules: Rules { version, module: bytes }, trial, entries })
     }
 
-    /// Those of a pool's first `most` tickets that can be matched. Large tickets make for fewer.
-    pub(super) async fn longest_waiting(&self, pool: &str, most: usize) -> Result<Vec<Entry>, StoreError> {
+    /// The first `most` of a pool's tickets that can be matched and are `wanted`, or fewer if they are large
+    /// or far down the queue. Also whether those are all.
+    pub(super) async fn longest_waiting(
+        &self,
+        pool: &str,
+        most: usize,
+        wanted: impl Fn(&Entry) -> bool,
+    ) -> Result<(Vec<Entry>, bool), StoreError> {
         let (mut entries, mut after, mut bytes) = (Vec::new(), None::<(u64, Key)>, 0);
-        for _ in 0..most.div_ceil(PAGE) {
+        for _ in 0..MAX_PAGES {
             let place = after.as_ref().map(|(arrival, key)| (*arrival, key));
             let page = self.store.page(&lists::waiting(pool), place, PAGE).await?;
             for (key, record) in &page {
                 let Some(ticket) = TicketRecord::from_record(record) else { continue };
-                (after, bytes) = (Some((ticket.arrival, key.clone())), bytes + record.value.len());
-                entries.extend(ticket.is_matchable().then(|| stored_entry(&ticket).ok()).flatten());
+                after = Some((ticket.arrival, key.clone()));
+                let Some(entry) = stored_entry(&ticket).ok().filter(|entry| ticket.is_matchable() && wanted(entry))
+                else {
+                    continue;
+                };
+                if entries.len() == most || bytes > limits::REQUEST_BYTES {
+                    return Ok((entries, false));
+                }
+                bytes += record.value.len();
+                entries.push(entry);
             }
-            if page.len() < PAGE || bytes > limits::REQUEST_BYTES {
-                break;
+            if page.len() < PAGE {
+                return Ok((entries, true));
             }
+            // A local store never waits, so nothing else would let other calls run.
+            tokio::task::yield_now().await;
         }
-        Ok(entries)
+        Ok((entries, false))
     }
 
     /// A pool's module and its version, if it has rules.

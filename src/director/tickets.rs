@@ -228,10 +228,11 @@ impl Director {
             .and_then(|pool| Some(QueueId::of(&crate::wire::stored_entry(record).ok()?.ticket, &pool.settings)));
         let report = mirror.reports.get(&queue.unwrap_or_else(|| QueueId::whole(&record.pool)));
         let stats = report.and_then(|report| report.stats).unwrap_or_default();
+        let waited = self.store.now().since(Time(record.submitted_at));
         v1::TicketStatus {
             queue_position: ahead as u32 + 1,
             hold_end_time: stats.hold_end_time,
-            estimated_wait_seconds: tickets::estimate_wait(&stats, self.store.now().since(Time(record.submitted_at))),
+            estimated_wait_seconds: report.and_then(|report| tickets::estimate_wait(&report.wait_seconds, waited)),
             ..status
         }
     }
@@ -243,7 +244,7 @@ impl Director {
     }
 }
 
-fn with_ticket(record: &TicketRecord, status: v1::TicketStatus) -> v1::TicketStatus {
+pub(super) fn with_ticket(record: &TicketRecord, status: v1::TicketStatus) -> v1::TicketStatus {
     v1::TicketStatus { ticket: v1::Ticket::decode(record.ticket.clone()).ok(), ..status }
 }
 

@@ -30,8 +30,6 @@ pub struct Rules {
 pub enum FileRules {
     None,
     Loaded(Rules),
-    /// As when the file was last published.
-    Unchanged,
     /// The module cannot be used, for this reason. The last good version stays.
     Refused(String),
 }
@@ -59,7 +57,6 @@ pub fn publish(
                 }
                 record.rules_error = None;
             }
-            FileRules::Unchanged => {}
             FileRules::Refused(reason) => {
                 record.rules_error = Some(error_line(txn, reason));
                 // With no good version to keep, the new settings would match without the rules that they call for.

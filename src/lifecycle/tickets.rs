@@ -290,11 +290,12 @@ pub fn describe(id: &str, record: &TicketRecord, matched: Option<MatchRecord>) -
     }
 }
 
-/// The wait still to come for a ticket that has waited this long. One that has outlasted the
-/// typical wait is likely among the slow, and one that has outlasted those has as long again to go.
-pub fn estimate_wait(stats: &v1::PoolStats, waited: Duration) -> Option<f64> {
-    let (typical, slow, waited) = (stats.median_wait_seconds?, stats.p90_wait_seconds?, waited.as_secs_f64());
-    Some([typical, slow].into_iter().find(|end| waited <= *end).map_or(waited, |end| end - waited))
+/// The wait still to come: the median of the rising `recent` waits that are as long as this one, less this one.
+/// A ticket that has outlasted them all is taken to have as long again to go.
+pub fn estimate_wait(recent: &[f64], waited: Duration) -> Option<f64> {
+    let waited = waited.as_secs_f64();
+    let longer = &recent[recent.partition_point(|wait| *wait < waited)..];
+    recent.first().map(|_| longer.get(longer.len() / 2).map_or(waited, |end| end - waited))
 }
 
 fn wrong_state(id: &str, record: &TicketRecord, consequence: &str) -> Halt {

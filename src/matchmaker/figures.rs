@@ -9,6 +9,7 @@ use crate::wire::v1;
 
 /// Wait estimates come from this many of the latest matched tickets, and quality from as many matches.
 const RECENT: usize = 128;
+const QUANTILES: usize = 15;
 /// A report is written several times a second, so it shows fewer matches if they are large.
 const SHOWN_BYTES: usize = 32 << 10;
 
@@ -39,9 +40,20 @@ impl Figures {
         remember(&mut self.matches, formed, limits::RECENT_MATCHES);
     }
 
-    pub fn stats(&self) -> v1::PoolStats {
+    /// Evenly spaced among the recent waits, rising.
+    pub fn wait_quantiles(&self) -> Vec<f64> {
+        let waits = self.sorted_waits();
+        (0..QUANTILES).filter_map(|step| waits.get((2 * step + 1) * waits.len() / (2 * QUANTILES)).copied()).collect()
+    }
+
+    fn sorted_waits(&self) -> Vec<f64> {
         let mut waits: Vec<_> = self.waits.iter().copied().collect();
-        waits.sort_by(f64::total_cmp);
+        waits.sort_unstable_by(f64::total_cmp);
+        waits
+    }
+
+    pub fn stats(&self) -> v1::PoolStats {
+        let waits = self.sorted_waits();
         let mean = |values: &VecDeque<f64>| values.front().map(|_| values.iter().sum::<f64>() / values.len() as f64);
         v1::PoolStats {
             median_wait_seconds: waits.get(waits.len() / 2).copied(),

@@ -95,6 +95,11 @@ impl Meter {
         }
     }
 
+    /// The next report's hook figures are of a new rules version, and start from zero.
+    pub fn restart_hooks(&mut self) {
+        self.rules.hooks.clear();
+    }
+
     pub fn note_round(&self, took: Duration, waits: &[f64]) {
         self.meters.rounds.get_or_create(&self.label).observe(took.as_secs_f64());
         let histogram = self.meters.waits.get_or_create(&self.label);

@@ -136,8 +136,8 @@ impl Queue {
         }
     }
 
-    pub fn recent_matches(&self) -> Vec<v1::RecentMatch> {
-        self.figures.recent_matches()
+    pub fn figures(&self) -> &Figures {
+        &self.figures
     }
 
     fn forming(&self, proposal: &Proposal) -> Forming {

@@ -19,7 +19,7 @@ use crate::model::{DEFAULT_POOL, OnRulesError, Time};
 use crate::rules::{self, Guest, Journal, RulesError};
 use crate::state::{Change, Key, Record};
 use crate::wire::internal::ReportRecord;
-use crate::wire::v1::Source;
+use crate::wire::v1::{PoolStats, Source};
 
 /// Up to this many changes are taken in on the spot. More are worth a trip to another thread.
 const INLINE_CHANGES: usize = 64;
@@ -182,7 +182,9 @@ impl Worker {
         if version.unwrap_or_default() != self.queue.as_ref().map_or("", Queue::rules_version) {
             tracing::info!(queue = self.id.to_string(), version = version.unwrap_or("baseline"), "rules in force");
             if self.starting.is_none() {
-                self.journal.lock().last_error = None;
+                let mut journal = self.journal.lock();
+                (journal.last_error, journal.hooks) = Default::default();
+                self.meter.restart_hooks();
             }
         }
         let (settings, now) = (Arc::clone(&pool.settings), self.context.store.now());
@@ -271,13 +273,11 @@ impl Worker {
         if now < next && hold == earlier.stats.and_then(|stats| stats.hold_end_time) {
             return Some(next);
         }
-        let mut report = ReportRecord {
-            stats: self.queue.as_ref().map(Queue::stats),
-            rules: Some(self.journal.status()),
-            recent_matches: self.queue.iter().flat_map(Queue::recent_matches).collect(),
-        };
-        if let (Some(queue), Some(stats), Some(rules)) = (&self.queue, &mut report.stats, &mut report.rules) {
-            stats.last_round_seconds = self.last_round.as_secs_f64();
+        let mut report = ReportRecord { rules: Some(self.journal.status()), ..ReportRecord::default() };
+        if let (Some(queue), Some(rules)) = (&self.queue, &mut report.rules) {
+            report.stats = Some(PoolStats { last_round_seconds: self.last_round.as_secs_f64(), ..queue.stats() });
+            report.recent_matches = queue.figures().recent_matches();
+            report.wait_seconds = queue.figures().wait_quantiles();
             (rules.running_version, rules.held_tickets) =
                 (queue.rules_version().to_owned(), queue.engine().set_aside_count() as u32);
         }

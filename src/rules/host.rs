@@ -14,6 +14,7 @@ use wasi_preview1_component_adapter_provider::{
 };
 use wasmtime::component::{Component, InstancePre, Linker};
 use wasmtime::{Cache, CacheConfig, Engine};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::RulesError;
 use super::bindings::{PACKAGE, VERSION};
@@ -29,6 +30,7 @@ pub const THREAD_STACK_BYTES: usize = 8 << 20;
 const GUEST_STACK_BYTES: usize = 1 << 20;
 /// How many modules stay compiled while no pool uses them, as between a trial and the swap.
 const RECENT_MODULES: usize = 4;
+const TURNS: usize = 256;
 
 /// Compiles modules, and keeps those in use.
 pub struct Host {
@@ -38,6 +40,8 @@ pub struct Host {
     /// Compiling takes seconds for a large module, and must not occupy the threads that match.
     compilers: rayon::ThreadPool,
     modules: Mutex<Modules>,
+    /// By a module's hash.
+    turns: [Mutex<()>; TURNS],
 }
 
 #[derive(Default)]
@@ -78,6 +82,7 @@ impl Host {
             limits,
             compilers: compilers.build().map_err(|error| unavailable(&error))?,
             modules: Mutex::default(),
+            turns: [const { Mutex::new(()) }; TURNS],
         })
     }
 
@@ -91,6 +96,8 @@ impl Host {
         check_size("the module", bytes.len(), limits::MODULE_BYTES, "bytes")
             .map_err(|invalid| RulesError::Unusable(invalid.to_string()))?;
         let sha256 = sha256_hex(&[bytes]);
+        // Pools that share a module ask for it together, and one compiling it is enough.
+        let _turn = self.turns[xxh3_64(sha256.as_bytes()) as usize % TURNS].lock();
         if let Some(module) = self.cached(&sha256) {
             return Ok(module);
         }
@@ -104,10 +111,20 @@ impl Host {
     }
 
     fn build(&self, bytes: &[u8], sha256: String) -> Result<Module, String> {
-        let component = Component::from_binary(&self.engine, &as_component(bytes)?);
-        let component = component.map_err(|error| {
+        let invalid = |error: wasmtime::Error| {
             format!("it is not valid WebAssembly, or is only partly written: {}", error.root_cause())
-        })?;
+        };
+        let component = match bytes {
+            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
+                // wit-component takes a module's framing on trust.
+                wasmtime::Module::validate(&self.engine, bytes).map_err(invalid)?;
+                Cow::Owned(as_component(bytes)?)
+            }
+            [0, b'a', b's', b'm', ..] => Cow::Borrowed(bytes),
+            [] => return Err("it is empty".into()),
+            _ => return Err("it is not WebAssembly; a module's file starts with the bytes \\0asm".into()),
+        };
+        let component = Component::from_binary(&self.engine, &component).map_err(invalid)?;
         let shape = component.component_type();
         let exports = |name| component.get_export_index(None, interface(name)).is_some();
         if !exports("lifecycle") {
@@ -152,23 +169,17 @@ pub fn sha256_hex(parts: &[&[u8]]) -> String {
 }
 
 /// Wraps a core module in a component, so that authors need no further tool.
-fn as_component(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
-    match bytes {
-        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => wit_component::ComponentEncoder::default()
-            .module(bytes)
-            .and_then(|encoder| {
-                encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)
-            })
-            .and_then(|encoder| encoder.validate(true).encode())
-            .map(Cow::Owned)
-            .map_err(|error| match error.root_cause().to_string() {
-                _ if format!("{error:#}").contains("import") => format!("{IMPORT_ADVICE}: {error:#}"),
-                cause => format!("it is not a valid module, or is only partly written: {cause}"),
-            }),
-        [0, b'a', b's', b'm', ..] => Ok(Cow::Borrowed(bytes)),
-        [] => Err("it is empty".into()),
-        _ => Err("it is not WebAssembly; a module's file starts with the bytes \\0asm".into()),
-    }
+fn as_component(module: &[u8]) -> Result<Vec<u8>, String> {
+    let encode = || {
+        let encoder = wit_component::ComponentEncoder::default().module(module)?;
+        let encoder = encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?;
+        encoder.validate(true).encode()
+    };
+    let encoded = std::panic::catch_unwind(encode).map_err(|_| "its description of its WIT world is damaged")?;
+    encoded.map_err(|error| match format!("{error:#}") {
+        cause if cause.contains("import") => format!("{IMPORT_ADVICE}: {cause}"),
+        _ => format!("it is not a valid module, or is only partly written: {}", error.root_cause()),
+    })
 }
 
 fn open_cache(folder: &Path) -> Option<Cache> {

@@ -22,7 +22,8 @@ const LINES_A_SECOND: f64 = 10.0;
 pub struct Journal(Arc<Mutex<Entries>>);
 
 pub struct Entries {
-    pool: String,
+    /// `None` if nothing goes to the server's log.
+    pool: Option<String>,
     pub lines: VecDeque<v1::LogLine>,
     pub last_error: Option<v1::LogLine>,
     /// By hook, in the order of [`Hook::ALL`].
@@ -77,8 +78,15 @@ impl Allowance {
 
 impl Journal {
     pub fn new(pool: &str) -> Self {
+        let journal = Self::unlogged();
+        journal.lock().pool = Some(pool.to_owned());
+        journal
+    }
+
+    /// For a run on a copy of a queue, which is no news of the pool.
+    pub fn unlogged() -> Self {
         Self(Arc::new(Mutex::new(Entries {
-            pool: pool.to_owned(),
+            pool: None,
             lines: VecDeque::new(),
             last_error: None,
             hooks: Default::default(),
@@ -105,8 +113,9 @@ impl Journal {
         }
         let line = line(level, text);
         // As a field, the text is quoted and escaped, so it cannot pass for a line of the server's.
-        let (pool, text) = (entries.pool.as_str(), line.text.as_str());
+        let (pool, text) = (entries.pool.as_deref(), line.text.as_str());
         match level {
+            _ if pool.is_none() => {}
             "debug" => tracing::debug!(target: "rules", pool, text),
             "info" => tracing::info!(target: "rules", pool, text),
             _ => tracing::warn!(target: "rules", pool, text),
@@ -118,7 +127,7 @@ impl Journal {
     pub fn fail(&self, cause: &str) {
         let mut entries = self.lock();
         let line = line("error", cause);
-        if entries.error_allowance.take().is_some() {
+        if entries.pool.is_some() && entries.error_allowance.take().is_some() {
             tracing::error!(target: "rules", pool = entries.pool, cause = line.text, "the rules failed");
         }
         entries.last_error = Some(line);

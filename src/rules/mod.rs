@@ -2,7 +2,7 @@
 //!
 //! Calling a guest blocks. Do it on a thread with a stack of [`THREAD_STACK_BYTES`], and never on one of tokio's workers.
 
-mod bindings;
+pub mod bindings;
 mod console;
 mod guest;
 mod host;

@@ -15,6 +15,10 @@ use crate::wire::v1;
 const LATEST_SECONDS: f64 = 7_258_118_400.0;
 /// The header must be among this many lines, below any title.
 const HEADER_LINES: usize = 20;
+pub const KNOWN_COLUMNS: [&str; 8] = ["at", "player", "pool", "strict", "roles", "skill", "mu", "sigma"];
+/// Besides ISO 8601, the dates that can be read only one way.
+const DATE_FORMS: [&str; 3] = ["%Y/%m/%d", "%d.%m.%Y", "%d %b %Y"];
+const TIME_FORMS: [&str; 3] = [" %H:%M:%S%.f", " %H:%M", ""];
 /// Separates the values of a list in one cell.
 const LIST_SEPARATOR: char = '|';
 
@@ -62,27 +66,39 @@ fn read_csv(file: &TextFile, pool: &str) -> Result<Vec<(Time, Action)>, FileErro
     {
         return Err(file.error(skipped + 1, format_args!("the column {name:?} is given twice; keep one")));
     }
-    let mut sheet = Sheet { columns, decimal_comma: delimiter != ',', pool, visits: HashMap::new(), rows: 0 };
-    let mut events = Vec::new();
-    for row in reader.records() {
-        let row = row.map_err(|error| file.error(skipped + 1, error))?;
-        if row.iter().any(|cell| !cell.is_empty()) {
-            let line = skipped + row.position().map_or(1, |position| position.line() as usize);
-            events.push(sheet.arrival(&row).map_err(|invalid| file.error(line, invalid))?);
-        }
-    }
-    Ok(events)
+    let rows: Vec<_> = reader.records().collect::<Result<_, _>>().map_err(|error| file.error(skipped + 1, error))?;
+    let shows_a_decimal_comma = |cell: &str| is_split_number(cell, ',') && !could_be_thousands(cell, ',');
+    let decimal_comma = rows.iter().flatten().flat_map(|cell| cell.split(LIST_SEPARATOR)).any(shows_a_decimal_comma);
+    let mut sheet = Sheet { columns, decimal_comma, pool, visits: HashMap::new(), rows: 0 };
+    let line_of = |position: &csv::Position| {
+        // A row's position is that of the blank lines before it.
+        let blanks = body.bytes().skip(position.byte() as usize).take_while(|byte| *byte == b'\n');
+        skipped + position.line() as usize + blanks.count()
+    };
+    let rows = rows.iter().filter(|row| row.iter().any(|cell| !cell.is_empty()));
+    rows.map(|row| sheet.arrival(row).map_err(|invalid| file.error(row.position().map_or(1, line_of), invalid)))
+        .collect()
+}
+
+/// Whether a cell is a number with `mark` in the place of a decimal point.
+fn is_split_number(cell: &str, mark: char) -> bool {
+    cell.contains(mark) && cell.trim().replacen(mark, ".", 1).parse::<f64>().is_ok()
+}
+
+fn could_be_thousands(cell: &str, mark: char) -> bool {
+    let parts = cell.trim().trim_start_matches('-').split_once(mark);
+    is_split_number(cell, mark)
+        && parts.is_some_and(|(whole, fraction)| fraction.len() == 3 && (1..=3).contains(&whole.len()) && whole != "0")
 }
 
 /// The columns that mean something to us match in any case. An attribute's name is otherwise taken as it is.
 fn column_name(header: &str) -> String {
-    let known = ["at", "player", "pool", "strict", "roles", "skill", "mu", "sigma"];
-    known.into_iter().find(|name| name.eq_ignore_ascii_case(header)).unwrap_or(header).to_owned()
+    KNOWN_COLUMNS.into_iter().find(|name| name.eq_ignore_ascii_case(header)).unwrap_or(header).to_owned()
 }
 
 struct Sheet<'a> {
     columns: Vec<String>,
-    /// With another delimiter, a comma in a number is its decimal point.
+    /// Some cell shows that a comma in a number is its decimal point.
     decimal_comma: bool,
     pool: &'a str,
     /// How often each player has come, so that each of their tickets has an id of its own.
@@ -98,6 +114,9 @@ impl Sheet<'_> {
         let mut at = None;
         for (index, cell) in row.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
             match self.columns.get(index).map_or("", String::as_str) {
+                _ if cell.contains('\n') => {
+                    return Err(Invalid::new("", "has a quote that is never closed on this line"));
+                }
                 // The row numbers that data-frame libraries write.
                 "" if index == 0 => {}
                 "" => {
@@ -122,21 +141,19 @@ impl Sheet<'_> {
         Ok((at.ok_or_else(|| Invalid::new("at", "is empty; give the arrival's time"))?, Action::Submit(ticket)))
     }
 
-    /// Seconds, a time of day, or an ISO 8601 date with or without a time. With no offset, UTC.
+    /// Seconds, a time of day, or a date with or without a time. With no offset, UTC.
     fn time(&self, cell: &str) -> Result<Time, Invalid> {
-        let civil = || {
-            Some(jiff::tz::Offset::UTC.to_timestamp(cell.parse::<jiff::civil::DateTime>().ok()?).ok()?.as_duration())
+        use jiff::civil;
+        let in_utc = || {
+            let mut forms = DATE_FORMS.iter().flat_map(|date| TIME_FORMS.map(|time| format!("{date}{time}")));
+            let civil = cell.parse().ok().or_else(|| forms.find_map(|form| civil::DateTime::strptime(form, cell).ok()));
+            jiff::tz::Offset::UTC.to_timestamp(civil?).ok()
         };
-        let of_day = || {
-            Some(
-                cell.parse::<jiff::civil::Time>()
-                    .ok()
-                    .filter(|_| cell.contains(':'))?
-                    .duration_since(jiff::civil::Time::midnight()),
-            )
+        let of_day = || TIME_FORMS[..2].iter().find_map(|form| civil::Time::strptime(form.trim(), cell).ok());
+        let date = || {
+            let stamp = cell.parse().ok().or_else(in_utc).map(jiff::Timestamp::as_duration);
+            stamp.or_else(|| Some(of_day()?.duration_since(civil::Time::midnight())))
         };
-        let date =
-            || cell.parse::<jiff::Timestamp>().ok().map(|stamp| stamp.as_duration()).or_else(civil).or_else(of_day);
         let seconds = self.number("at", cell)?.or_else(|| Some(date()?.as_secs_f64()));
         time(seconds.ok_or_else(|| {
             Invalid::new("at", format_args!("is {cell:?}; write seconds, or a date as in 2025-03-14 18:30:00"))
@@ -165,18 +182,14 @@ impl Sheet<'_> {
             .filter(|letter| !matches!(letter, '\u{a0}' | '\u{202f}'))
             .map(|letter| if letter == '\u{2212}' { '-' } else { letter })
             .collect();
-        let parse = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite());
-        let Some((whole, fraction)) = plain.split_once(',') else { return Ok(parse(&plain)) };
-        let could_be_thousands = fraction.len() == 3
-            && (1..=3).contains(&whole.trim_start_matches('-').len())
-            && whole.trim_start_matches('-') != "0";
-        match parse(&format!("{whole}.{fraction}")) {
-            Some(_) if could_be_thousands && !self.decimal_comma => Err(Invalid::new(
-                column,
-                format_args!("is {cell:?}, whose comma may mark thousands or decimals; write it with a point or none"),
-            )),
-            number => Ok(number),
+        let (mark, name) = if self.decimal_comma { ('.', "point") } else { (',', "comma") };
+        if could_be_thousands(&plain, mark) {
+            let problem = format_args!(
+                "is {cell:?}, whose {name} may mark thousands or decimals; write it without one for thousands"
+            );
+            return Err(Invalid::new(column, problem));
         }
+        Ok(plain.replacen(',', ".", 1).parse::<f64>().ok().filter(|number| number.is_finite()))
     }
 }
 

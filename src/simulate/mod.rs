@@ -6,7 +6,7 @@ mod population;
 mod report;
 mod world;
 
-pub use self::arrivals::read_arrivals;
+pub use self::arrivals::{KNOWN_COLUMNS, read_arrivals};
 pub use self::html::page;
 pub use self::population::Population;
 pub use self::report::Tally;

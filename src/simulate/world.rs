@@ -215,7 +215,8 @@ impl World<'_> {
             other => return Ok(other.map(drop)),
         };
         let queue = self.queues.get(&QueueId::of(&ticket, &settings));
-        let estimate = queue.and_then(|(queue, _)| tickets::estimate_wait(&queue.stats(), Duration::ZERO));
+        let estimate =
+            queue.and_then(|(queue, _)| tickets::estimate_wait(&queue.figures().wait_quantiles(), Duration::ZERO));
         let strict =
             !record.strict_player_ids.is_empty() || ticket.players.iter().any(|player| player.strict == Some(true));
         self.tell(Happening::Arrived { ticket: &ticket, settings: &settings, strict, estimate }).map(Ok)

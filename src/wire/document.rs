@@ -48,14 +48,13 @@ impl<'a> Document<'a> {
     pub fn parse(text: &'a str, first_line: usize) -> Result<Option<Self>, JsonError> {
         let options =
             ParseOptions { allow_missing_commas: false, allow_non_finite_numbers: false, ..ParseOptions::default() };
-        let parsed =
-            jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options).map_err(|error| JsonError {
-                line: first_line + error.line_display() - 1,
-                invalid: Invalid::new(
-                    "",
-                    format_args!("not JSON at column {}: {}", error.column_display(), error.kind()),
-                ),
-            })?;
+        let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options).map_err(|error| {
+            // One character shows a curly quote, and gives away no secret.
+            let found = text.get(error.range().start..).and_then(|rest| rest.chars().next());
+            let found = found.map(|letter| format!(", at {letter:?}")).unwrap_or_default();
+            let problem = format_args!("not JSON at column {}: {}{found}", error.column_display(), error.kind());
+            JsonError { line: first_line + error.line_display() - 1, invalid: Invalid::new("", problem) }
+        })?;
         Ok(parsed.value.map(|root| Self { text, first_line, root }))
     }
 
@@ -177,21 +176,34 @@ fn read_fields(
     Ok(message)
 }
 
+/// The name that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed: String = folded(typed).take(crate::model::limits::NAME_BYTES).collect();
+    let rated = names.into_iter().map(|name| (strsim::jaro_winkler(&typed, &folded(name).collect::<String>()), name));
+    rated.filter(|(likeness, _)| *likeness > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
 fn unknown_key(key: &str, descriptor: &MessageDescriptor) -> Invalid {
-    let typed: String = folded(key).collect();
-    let likeness = |field: &FieldDescriptor| strsim::jaro_winkler(&typed, &folded(field.name()).collect::<String>());
-    let nearest =
-        descriptor.fields().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|field| likeness(field) > 0.75);
-    let advice = nearest.map_or_else(
-        || {
-            format!(
-                "the keys here are {}",
-                descriptor.fields().map(|field| field.json_name().to_owned()).collect::<Vec<_>>().join(", ")
-            )
-        },
-        |field| format!("did you mean {}?", field.json_name()),
-    );
-    Invalid::new(key.escape_debug(), format_args!("is not a known key; {advice}"))
+    let fields: Vec<_> = descriptor.fields().collect();
+    let names: Vec<_> = fields.iter().map(FieldDescriptor::json_name).collect();
+    let holds_key = |field: &&FieldDescriptor| {
+        let inner = field
+            .kind()
+            .as_message()
+            .cloned()
+            .filter(|inner| !field.is_map() && inner.package_name() != "google.protobuf");
+        inner.is_some_and(|inner| inner.fields().any(|field| same_key(field.name(), key)))
+    };
+    let is_a_slip = |name: &&str| strsim::damerau_levenshtein(name, key) <= 1;
+    let advice = match (nearest(key, names.iter().copied()), fields.iter().find(holds_key)) {
+        (name, Some(owner)) if name.filter(is_a_slip).is_none() => format!("it belongs under {}", owner.json_name()),
+        (Some(name), _) => format!("did you mean {name}?"),
+        _ => format!("the keys here are {}", names.join(", ")),
+    };
+    Invalid::new(
+        key.chars().take(64).flat_map(char::escape_debug).collect::<String>(),
+        format_args!("is not a known key; {advice}"),
+    )
 }
 
 fn read_field(node: &Node, field: &FieldDescriptor, depth: usize) -> Result<Value, Invalid> {

@@ -13,13 +13,24 @@ const MAX_OBSTACLES: usize = 100;
 /// An obstacle as a reader knows it: its kind, its attribute, and its description.
 type Named = (Kind, Text, String);
 
-/// Explains `ticket`. The diagnosis names other tickets by their places in `entries`.
+/// What a summary needs beyond the diagnosis.
+pub struct Circumstances {
+    /// The candidates are the whole queue, and not only the longest-waiting.
+    pub whole: bool,
+    /// No matchmaker is running.
+    pub unstaffed: bool,
+    pub has_rules: bool,
+    pub rules_failure: Option<String>,
+}
+
+/// Explains the first of `entries`. The diagnosis names the others by their places.
 pub fn explanation_to_wire(
     diagnosis: &Diagnosis,
-    ticket: &Ticket,
     entries: &[Entry],
     pool: &PoolSettings,
+    circumstances: &Circumstances,
 ) -> v1::Explanation {
+    let ticket = &entries[0].ticket;
     let mut counts = BTreeMap::<Named, (u32, u32)>::new();
     for (candidate, obstacles) in &diagnosis.candidates {
         let other = &entries[*candidate as usize].ticket;
@@ -44,7 +55,7 @@ pub fn explanation_to_wire(
     let compatible = diagnosis.candidates.iter().filter(|(_, obstacles)| obstacles.is_empty()).count();
     v1::Explanation {
         status: None,
-        summary: summary(diagnosis, compatible, obstacles.first(), pool),
+        summary: summary(diagnosis, compatible, obstacles.first(), pool, circumstances),
         candidates: diagnosis.candidates.len() as u32,
         compatible_candidates: compatible as u32,
         obstacles,
@@ -72,10 +83,14 @@ fn name(obstacle: Obstacle, own: &Ticket, other: &Ticket, pool: &PoolSettings) -
             };
             about(Kind::Requirement, required(own, place), &path)
         }
-        Obstacle::TheirRequirement(place) => about(Kind::TheirRequirement, required(other, place), "their requirement"),
+        Obstacle::TheirRequirement(place) => match place.checked_sub(other.requirements.len()) {
+            // The pool's is one requirement, whichever of the two fails it.
+            Some(place) => name(Obstacle::Requirement(own.requirements.len() + place), own, other, pool),
+            None => about(Kind::TheirRequirement, required(other, place), "a requirement of the other tickets"),
+        },
         Obstacle::HardMargin(symbol) => {
             let affinities = own.affinities.iter().chain(&other.affinities).chain(&pool.affinities);
-            let attribute = affinities.map(|affinity| &affinity.attribute).find(|name| Symbol::text(name) == symbol);
+            let attribute = affinities.map(|affinity| &affinity.attribute).find(|name| Symbol::name(name) == symbol);
             about(Kind::HardMargin, attribute.cloned().unwrap_or_default(), "a hard margin")
         }
         Obstacle::Strictness => plain(Kind::Strictness, "a strict player's limit"),
@@ -87,28 +102,43 @@ fn name(obstacle: Obstacle, own: &Ticket, other: &Ticket, pool: &PoolSettings) -
     }
 }
 
-fn summary(diagnosis: &Diagnosis, compatible: usize, commonest: Option<&v1::Obstacle>, pool: &PoolSettings) -> String {
+fn summary(
+    diagnosis: &Diagnosis,
+    compatible: usize,
+    commonest: Option<&v1::Obstacle>,
+    pool: &PoolSettings,
+    circumstances: &Circumstances,
+) -> String {
     let Diagnosis { candidates, missing_players, short_roles, has_a_match, .. } = diagnosis;
-    let mut summary = if *has_a_match && pool.strategy == Strategy::LookAhead {
-        return "A match is possible. Look-ahead is holding out for more players, or has chosen others first.".into();
+    let Circumstances { whole, unstaffed, has_rules, rules_failure } = circumstances;
+    let mut sentences = vec![match candidates.len() {
+        _ if *has_a_match => "A match is possible.".to_owned(),
+        0 if *whole => "Nobody else is waiting.".to_owned(),
+        count if *whole => format!("Compatible tickets: {compatible} of {count}."),
+        count => format!("Compatible tickets: {compatible} of the {count} longest-waiting."),
+    }];
+    if *unstaffed {
+        sentences.push("No matchmaker is running.".into());
+    } else if *has_a_match && pool.strategy == Strategy::LookAhead {
+        sentences.push("Look-ahead is holding out for more players, or has chosen others first.".into());
     } else if *has_a_match {
-        return "A match is possible. The pool is gathering arrivals for its next round.".into();
-    } else if candidates.is_empty() {
-        "Nobody else is waiting.".to_owned()
-    } else {
-        format!("Compatible tickets: {compatible} of {}.", candidates.len())
-    };
-    if let Some(v1::Obstacle { description, candidates, .. }) = commonest {
-        summary += &format!(" The main obstacle is {description}, which rules out {candidates}.");
+        sentences.push("The pool is gathering arrivals for its next round.".into());
     }
-    if *missing_players > 0 {
-        summary += &format!(" Players still needed: {missing_players}.");
+    if !has_a_match {
+        if let Some(v1::Obstacle { description, candidates, .. }) = commonest {
+            sentences.push(format!("The main obstacle is {description}, which rules out {candidates} of them."));
+        }
+        sentences.extend((*missing_players > 0).then(|| format!("Players still needed: {missing_players}.")));
+        if !short_roles.is_empty() {
+            let roles: Vec<_> = short_roles.iter().map(|(role, short)| format!("{short} {role:?}")).collect();
+            sentences.push(format!("Roles still needed: {}.", roles.join(", ")));
+        } else if *missing_players == 0 && rules_failure.is_none() {
+            let rules = if *has_rules { ", or the rules module turns them down" } else { "" };
+            sentences.push(format!(
+                "The compatible ones make no valid match together: they clash with each other, or form no teams that are allowed{rules}."
+            ));
+        }
     }
-    if !short_roles.is_empty() {
-        let roles: Vec<_> = short_roles.iter().map(|(role, short)| format!("{short} {role:?}")).collect();
-        summary += &format!(" Roles still needed: {}.", roles.join(", "));
-    } else if *missing_players == 0 {
-        summary += " They make no valid match together: they clash with each other, or form no teams that are allowed.";
-    }
-    summary
+    sentences.extend(rules_failure.iter().map(|failure| format!("The rules did not finish: {failure}")));
+    sentences.join(" ")
 }

@@ -17,8 +17,8 @@ use prost_reflect::{DescriptorPool, MessageDescriptor};
 
 pub use self::backfill::{backfill_entry, backfill_lifetime};
 pub use self::compat::{crymatch_pool, ticket_from_crymatch};
-pub use self::document::{Document, JsonError, read_choice};
-pub use self::explanation::explanation_to_wire;
+pub use self::document::{Document, JsonError, nearest, read_choice};
+pub use self::explanation::{Circumstances, explanation_to_wire};
 pub use self::generated::cry_match as crymatch;
 pub use self::generated::matchwright::{internal, v1};
 pub use self::json::{dynamic_to_json, to_json, to_json_value, value_to_json};

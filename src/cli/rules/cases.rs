@@ -55,11 +55,12 @@ pub fn run(module_path: &Path, files: &[PathBuf]) -> Result<()> {
         let (faults, notes) =
             case.run(&module, host.limits).unwrap_or_else(|error| (vec![error.to_string()], Vec::new()));
         let name = if case.name.is_empty() { format!("case {number}") } else { plain(&case.name) };
-        say(format_args!("{:4}  {name}", if faults.is_empty() { "ok" } else { "FAIL" }))?;
-        faults.iter().chain(&notes).try_for_each(|line| say(format_args!("      {}", plain(line))))?;
+        // The exit status is the verdict, even if nobody reads the lines.
+        say(format_args!("{:4}  {name}", if faults.is_empty() { "ok" } else { "FAIL" })).ok();
+        faults.iter().chain(&notes).try_for_each(|line| say(format_args!("      {}", plain(line)))).ok();
         failed += usize::from(!faults.is_empty());
     }
-    say(format_args!("{} passed, {failed} failed", cases.len() - failed))?;
+    say(format_args!("{} passed, {failed} failed", cases.len() - failed)).ok();
     if failed > 0 {
         bail!("the module does not do what its cases expect");
     }
@@ -184,12 +185,12 @@ fn shape(formed: &v1::Match, by_teams: bool) -> Shape {
 }
 
 fn read_shape(list: &prost_types::ListValue) -> Result<(Shape, bool), Invalid> {
-    let ids = |list: &prost_types::ListValue| -> Option<BTreeSet<String>> {
-        list.values
-            .iter()
-            .map(|value| if let Some(Kind::StringValue(id)) = &value.kind { Some(id.clone()) } else { None })
-            .collect()
+    let id = |value: &prost_types::Value| match value.kind.as_ref()? {
+        Kind::StringValue(id) => Some(id.clone()),
+        Kind::NumberValue(id) => Some(id.to_string()),
+        _ => None,
     };
+    let ids = |list: &prost_types::ListValue| list.values.iter().map(id).collect::<Option<BTreeSet<_>>>();
     let team =
         |value: &prost_types::Value| if let Some(Kind::ListValue(team)) = &value.kind { ids(team) } else { None };
     let by_teams = || Some((list.values.iter().map(team).collect::<Option<_>>()?, true));

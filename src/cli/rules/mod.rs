@@ -22,11 +22,6 @@ use crate::wire::{settings_from_wire, v1};
 const MODULE_FILE: &str = "rules.wasm";
 
 #[derive(clap::Subcommand)]
-#[command(after_help = "Example:
-  matchwright rules new --lang rust my-rules
-  matchwright rules build my-rules
-  matchwright rules test my-rules
-  matchwright rules push my-rules --pool duel")]
 pub enum Command {
     /// Start a project, with a copy of the SDK and a first rule.
     New {

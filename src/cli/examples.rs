@@ -1,0 +1,45 @@
+//! The examples that `--help` shows. A command shows those that start with its own words.
+
+const EXAMPLES: &str = r#"demo --seconds 60
+serve
+serve --config production.json --log-json
+match tickets.jsonl --match-size 10 --rules examples/rules/crossplay.wasm
+simulate arrivals.csv --config config.json --pool squad --html report.html
+simulate --config a.json --against b.json --rate 0.2 --tickets 20000
+simulate recorded.jsonl --config config.json --events
+ticket submit '{"id": "anna", "pool": "duel", "attributes": {"skill": 1500}}' --watch
+ticket submit tickets.jsonl --pool duel
+ticket update '{"id": "anna", "attributes": {"skill": 1520}}'
+ticket get anna --json
+ticket watch anna
+ticket explain anna
+ticket cancel anna
+ticket list --pool duel
+pool list
+pool get duel
+pool put squads '{"teams": [{"count": 2, "size": 4}]}'
+pool delete squads
+pool stats
+pool matches duel --assign 10.0.0.7:7777
+load --tickets 200000
+load --rate 2000 --seconds 5
+load --health
+rules new --lang rust my-rules
+rules build my-rules
+rules check my-rules
+rules test my-rules
+rules push my-rules --pool duel --dry-run
+rules rollback --pool duel
+config check config.json
+config schema > config.schema.json
+completions bash > ~/.local/share/bash-completion/completions/matchwright"#;
+
+/// Gives examples to every command under `command`, whose own words are `prefix`.
+pub fn add(command: clap::Command, prefix: &str) -> clap::Command {
+    command.mut_subcommands(|inner| {
+        let words = format!("{prefix}{} ", inner.get_name());
+        let own = EXAMPLES.lines().filter(|line| format!("{line} ").starts_with(&words));
+        let text = own.fold("Examples:".to_owned(), |text, line| text + "\n  matchwright " + line);
+        add(inner.after_help(text), &words)
+    })
+}
