@@ -1,0 +1,138 @@
+//! Whatever hooks answer, the engine's matches stay valid and no ticket is lost.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use matchwright::engine::{Contender, Engine, Handle, Hook, HookFailed, Hooks, Offer, QueueFacts};
+use matchwright::model::{Entry, Lineup, OnRulesError, Seats, Strategy, Time};
+
+use crate::NOW;
+use crate::generate::Generator;
+use crate::oracle::Oracle;
+use crate::queue_order::SIZES;
+
+/// Rules that keep apart tickets whose arrivals differ by a multiple of seven, and go wrong at a given rate.
+struct Erratic {
+    dice: Rng,
+    hooks: Vec<Hook>,
+    fault_rate: f64,
+    entries: BTreeMap<Handle, Arc<Entry>>,
+}
+
+fn may_play(a: &Entry, b: &Entry) -> bool {
+    a.arrival == b.arrival || a.arrival % 7 != b.arrival % 7
+}
+
+impl Erratic {
+    /// An answer as it is, spoilt, or lost.
+    fn answer<T>(&mut self, mut answer: T, spoil: impl FnOnce(&mut T, &mut Rng)) -> Result<T, HookFailed> {
+        if self.dice.f64() < self.fault_rate {
+            spoil(&mut answer, &mut self.dice);
+        }
+        if self.dice.f64() < self.fault_rate { Err(HookFailed) } else { Ok(answer) }
+    }
+}
+
+fn spoil_handles(handles: &mut Vec<Handle>, dice: &mut Rng) {
+    handles.push(handles.first().copied().filter(|_| dice.bool()).unwrap_or(dice.u32(10_000..)));
+}
+
+impl Hooks for Erratic {
+    fn offer(&self) -> Offer {
+        Offer { hooks: self.hooks.clone(), ..Offer::default() }
+    }
+
+    fn remember(&mut self, handle: Handle, entry: Arc<Entry>) {
+        self.entries.insert(handle, entry);
+    }
+
+    fn forget(&mut self, handle: Handle) {
+        self.entries.remove(&handle).expect("only a remembered ticket is forgotten");
+    }
+
+    fn set_skips(&mut self, _: Handle, _: u32) {}
+    fn begin_round(&mut self, _: Time) {}
+    fn reject(&mut self, _: Hook, _: &str) {}
+
+    fn out_of_time(&mut self) -> bool {
+        self.dice.f64() < self.fault_rate / 10.0
+    }
+
+    fn allowed(&mut self, ticket: Handle, candidates: &[Handle]) -> Result<Vec<Handle>, HookFailed> {
+        let allowed = candidates.iter().filter(|other| may_play(&self.entries[&ticket], &self.entries[other]));
+        self.answer(allowed.copied().collect(), spoil_handles)
+    }
+
+    fn select(
+        &mut self,
+        anchor: Handle,
+        rated: &[(Handle, f64)],
+        seats: Seats,
+    ) -> Result<Option<Vec<Handle>>, HookFailed> {
+        let mut open = seats.max.saturating_sub(self.entries[&anchor].seats());
+        let mut fits =
+            |handle: &Handle| open.checked_sub(self.entries[handle].seats()).map(|left| open = left).is_some();
+        let picks: Vec<_> = rated.iter().rev().map(|(handle, _)| *handle).filter(|handle| fits(handle)).collect();
+        self.answer((open == 0).then_some(picks), |picks, dice| spoil_handles(picks.get_or_insert_default(), dice))
+    }
+
+    fn split(&mut self, _: &[Handle], proposed: &Lineup<Handle>) -> Result<Option<Lineup<Handle>>, HookFailed> {
+        self.answer(Some(proposed.clone()), |lineup, dice| {
+            let teams = &mut lineup.get_or_insert_default().teams;
+            match (dice.usize(..4), teams.first_mut().and_then(|team| team.seats.first_mut())) {
+                (0, Some(seat)) => seat.ticket = dice.u32(..200),
+                (1, Some(seat)) => seat.player = dice.usize(1..),
+                (2, _) => drop(teams.pop()),
+                _ => *lineup = None,
+            }
+        })
+    }
+
+    fn nudge(&mut self, window: &[Contender]) -> Result<Vec<f64>, HookFailed> {
+        self.answer(window.iter().map(|one| one.skill).collect(), |skills: &mut Vec<_>, dice| {
+            skills.pop();
+            skills.extend([f64::NAN, f64::INFINITY, 1e100, -1e100].get(dice.usize(..5)));
+        })
+    }
+
+    fn size(&mut self, queue: &QueueFacts) -> Result<Seats, HookFailed> {
+        self.answer(queue.seats, |seats, dice| seats.min = [0, 1_000][dice.usize(..2)])
+    }
+}
+
+#[test]
+fn erratic_hooks_break_no_promise() {
+    let mut matches = 0;
+    for seed in 0..400 {
+        let mut generator = Generator::new(seed, &SIZES);
+        let mut dice = generator.dice.fork();
+        generator.pool.strategy = [Strategy::QueueOrder, Strategy::Balanced, Strategy::LookAhead][dice.usize(..3)];
+        generator.pool.on_rules_error = if dice.bool() { OnRulesError::Hold } else { OnRulesError::Baseline };
+        let hooks: Vec<_> = Hook::ALL.into_iter().filter(|_| dice.bool()).collect();
+        let fault_rate = [0.0, 0.02, 0.3][dice.usize(..3)];
+        let binding = hooks.contains(&Hook::Requirements)
+            && (fault_rate == 0.0 || generator.pool.on_rules_error == OnRulesError::Hold);
+        let rules = Erratic { dice, hooks, fault_rate, entries: BTreeMap::new() };
+        let mut engine = Engine::new(Arc::new(generator.pool.without_hold()), Some(Box::new(rules)));
+
+        let mut waiting = BTreeMap::new();
+        for now in (0..6).map(|round| NOW + Duration::from_secs(2 * round)) {
+            waiting
+                .extend(generator.entries(12, now).into_iter().map(|entry| (engine.insert(entry.clone(), now), entry)));
+            for proposal in engine.round(now, usize::MAX).proposals {
+                let members: Vec<_> = proposal.members.iter().map(|member| waiting.remove(member).unwrap()).collect();
+                let group: Vec<_> = (0..members.len()).collect();
+                assert!(Oracle::new(&generator.pool, &members, now).is_match(&group), "seed {seed}");
+                assert!(!binding || members.iter().all(|a| members.iter().all(|b| may_play(a, b))), "seed {seed}");
+                let mut teams = proposal.lineup.teams.iter().zip(&generator.pool.teams);
+                assert!(teams.all(|(team, shape)| team.seats.len() == shape.seats.max), "seed {seed}");
+                engine.settle(&proposal, true, now);
+                matches += 1;
+            }
+            assert_eq!(engine.waiting_tickets(), waiting.len(), "seed {seed}");
+        }
+    }
+    assert!(matches > 1_500, "{matches}");
+}

@@ -1,0 +1,111 @@
+//! `queueOrder` gives what the all-pairs definition gives.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use matchwright::engine::{Engine, Handle};
+use matchwright::model::Entry;
+
+use crate::generate::Generator;
+use crate::oracle::Oracle;
+use crate::{NOW, places, play};
+
+pub const SIZES: [&str; 6] = [
+    "{}",
+    "{}",
+    r#"{"matchSize": 3}"#,
+    r#"{"matchSize": 8}"#,
+    r#"{"teams": [{"count": 2, "size": 3}]}"#,
+    r#"{"teams": [{"size": 1}, {"name": "pack", "size": 4}]}"#,
+];
+
+#[test]
+fn a_round_equals_the_oracle() {
+    let mut matches = 0;
+    for seed in 0..400 {
+        let mut generator = Generator::new(seed, &SIZES);
+        let count = generator.dice.usize(..260);
+        let entries = generator.entries(count, NOW);
+        let expected = Oracle::new(&generator.pool, &entries, NOW).queue_order();
+        assert_eq!(play(&generator.pool, &entries).iter().map(places).collect::<Vec<_>>(), expected, "seed {seed}");
+        matches += expected.len();
+    }
+    assert!(matches > 5_000, "the pools were too hard to show much: {matches} matches");
+}
+
+#[test]
+fn a_large_round_equals_the_oracle_on_any_threads_and_instructions() {
+    for seed in 1_000..1_012 {
+        let mut generator = Generator::new(seed, &SIZES[..3]);
+        let entries = generator.entries(2_200, NOW);
+        let (expected, pool) = (Oracle::new(&generator.pool, &entries, NOW).queue_order(), Arc::new(generator.pool));
+        for (threads, portable) in [(1, false), (2, false), (5, false), (2, true)] {
+            let mut engine = if portable { Engine::portable(pool.clone()) } else { Engine::new(pool.clone(), None) };
+            let round = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+                engine.extend(&entries, NOW, |_, entry| Ok::<_, Infallible>(entry.clone()));
+                engine.round(NOW, usize::MAX)
+            });
+            let found: Vec<_> = round.proposals.iter().map(places).collect();
+            assert!(found == expected, "seed {seed}, {threads} threads, portable: {portable}");
+        }
+    }
+}
+
+#[test]
+fn a_round_that_is_cut_short_resumes_at_the_next_anchor() {
+    for seed in 2_000..2_060 {
+        let mut generator = Generator::new(seed, &SIZES);
+        let mut entries = generator.entries(150, NOW);
+        // Age is relative to those who still wait, so it would move between the pieces.
+        entries.iter_mut().for_each(|entry| entry.ticket.age_priority = 0.0);
+        let mut engine = Engine::new(Arc::new(generator.pool.clone()), None);
+        engine.extend(&entries, NOW, |_, entry| Ok::<_, Infallible>(entry.clone()));
+        let mut found = Vec::new();
+        loop {
+            let round = engine.round(NOW, 40);
+            found.extend(round.proposals.iter().map(places));
+            round.proposals.iter().for_each(|proposal| engine.settle(proposal, true, NOW));
+            if !round.cut_short {
+                break;
+            }
+        }
+        assert_eq!(found, Oracle::new(&generator.pool, &entries, NOW).queue_order(), "seed {seed}");
+    }
+}
+
+/// The index, and what the engine remembers of stuck tickets, outlive arrivals, departures, widening and refused commits.
+#[test]
+fn a_long_lived_engine_equals_a_fresh_oracle_in_every_round() {
+    for seed in 3_000..3_080 {
+        let mut generator = Generator::new(seed, &SIZES);
+        let mut engine = Engine::new(Arc::new(generator.pool.clone()), None);
+        let (mut waiting, mut now) = (BTreeMap::<Handle, Entry>::new(), NOW);
+        for round in 0..12 {
+            now = now + Duration::from_secs(generator.dice.u64(..4));
+            let count = [0, 1, 5, 110][generator.dice.usize(..4)];
+            waiting.extend(
+                generator.entries(count, now).into_iter().map(|entry| (engine.insert(entry.clone(), now), entry)),
+            );
+            for (handle, _) in waiting.extract_if(.., |_, _| generator.dice.f64() < 0.05) {
+                engine.remove(handle, now);
+            }
+
+            let (handles, entries): (Vec<_>, Vec<_>) = waiting.clone().into_iter().unzip();
+            let expected = Oracle::new(&generator.pool, &entries, now).queue_order();
+            let expected: Vec<Vec<_>> =
+                expected.iter().map(|group| group.iter().map(|place| handles[*place]).collect()).collect();
+            let proposals = engine.round(now, usize::MAX).proposals;
+            let found: Vec<_> = proposals.iter().map(|proposal| proposal.members.to_vec()).collect();
+            assert_eq!(found, expected, "seed {seed}, round {round}");
+
+            for proposal in &proposals {
+                let committed = generator.dice.f64() < 0.8;
+                engine.settle(proposal, committed, now);
+                waiting.retain(|handle, _| !(committed && proposal.members.contains(handle)));
+            }
+            assert_eq!(engine.waiting_tickets(), waiting.len());
+        }
+    }
+}
