@@ -1,0 +1,85 @@
+//! What a rules module costs. MATCHWRIGHT_BENCH_MODULES names a folder that scripts/build-crossplay has filled.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use matchwright::config::RulesLimits;
+use matchwright::engine::Engine;
+use matchwright::model::Entry;
+use matchwright::rules::{Guest, Host, Journal, WIT_VERSION, bindings};
+use wasmtime::component::{Component, Linker};
+
+use crate::report::target;
+use crate::workloads::{NOW, Shape, pool};
+use crate::{PAIRS, best, entries, load, matched, round, timed};
+
+const TICKETS: usize = 20_000;
+
+pub fn measure() {
+    let (entries, root) = (entries(Shape::Crossplay, TICKETS), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let (baseline, _) = round(&pool(PAIRS), &entries);
+    println!("  baseline: {:.1} ms", baseline * 1e3);
+    let rust = root.join("examples/rules/crossplay.wasm");
+    let (matching, loading) = with_module(&rust, &entries, 7);
+    target("the Rust module's round with its tickets loaded, over the baseline's", matching / baseline, ..=3.0);
+    target("loading, over passing ready-made records to it", loading / passing(&rust, &entries), ..=1.5);
+
+    let others = std::env::var_os("MATCHWRIGHT_BENCH_MODULES").map(|folder| PathBuf::from(folder).read_dir().unwrap());
+    let mut others: Vec<_> = others.into_iter().flatten().map(|file| file.unwrap().path()).collect();
+    others.sort();
+    for module in others.iter().filter(|file| file.extension().is_some_and(|extension| extension == "wasm")) {
+        with_module(module, &entries, 2);
+    }
+}
+
+/// The seconds of a round apart from loading its tickets into the guest, and those of loading them.
+fn with_module(path: &Path, entries: &[Entry], runs: usize) -> (f64, f64) {
+    let limits =
+        RulesLimits { call: Duration::from_secs(60), round: Duration::from_secs(600), ..RulesLimits::default() };
+    let (host, bytes) = (Host::new(limits, None).unwrap(), std::fs::read(path).unwrap());
+    let (compiling, module) = timed(|| host.compile(&bytes).unwrap());
+    let (whole, (round, journal)) = best(runs, || {
+        let (settings, journal) = (pool(PAIRS), Journal::new("bench"));
+        let guest =
+            Guest::start(Arc::clone(&module), "bench", Arc::clone(&settings), "{}".into(), journal.clone(), NOW);
+        let mut engine = Engine::new(settings, Some(Box::new(guest.unwrap())));
+        timed(|| {
+            load(&mut engine, entries);
+            (engine.lone_round(NOW), journal)
+        })
+    });
+    assert_eq!(journal.last_error(), None);
+    let loading = journal.lock().loading.total.as_secs_f64();
+    println!(
+        "  {}: {} KiB, compiled in {compiling:.2} s; {:.1} us to load a ticket; then {} matched in {:.1} ms; {} MiB",
+        path.file_name().unwrap().display(),
+        bytes.len() >> 10,
+        loading * 1e6 / TICKETS as f64,
+        matched(&round),
+        (whole - loading) * 1e3,
+        journal.lock().peak_memory_bytes >> 20,
+    );
+    (whole - loading, loading)
+}
+
+/// The seconds that plain wasmtime takes to pass the records to a module, with no limits and nothing to convert.
+fn passing(path: &Path, entries: &[Entry]) -> f64 {
+    let engine = wasmtime::Engine::default();
+    let bytes =
+        wit_component::ComponentEncoder::default().module(&std::fs::read(path).unwrap()).unwrap().encode().unwrap();
+    let (component, mut linker) = (Component::new(&engine, bytes).unwrap(), Linker::new(&engine));
+    linker.define_unknown_imports_as_traps(&component).unwrap();
+    let settings = pool(PAIRS);
+    let records: Vec<_> =
+        entries.iter().zip(0..).map(|(entry, handle)| bindings::ticket(handle, entry, 0, &settings)).collect();
+    let (seconds, ()) = best(7, || {
+        let mut store = wasmtime::Store::new(&engine, ());
+        let instance = linker.instantiate(&mut store, &component).unwrap();
+        let lifecycle = component.get_export_index(None, format!("matchwright:rules/lifecycle@{WIT_VERSION}"));
+        let load = component.get_export_index(lifecycle.as_ref(), "load").unwrap();
+        let load = instance.get_typed_func::<(&[bindings::wit::Ticket],), ()>(&mut store, load).unwrap();
+        timed(|| records.chunks(128).for_each(|chunk| load.call(&mut store, (chunk,)).unwrap()))
+    });
+    seconds
+}

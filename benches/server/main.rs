@@ -1,0 +1,149 @@
+//! The running server, driven by `matchwright load` on the same machine. `cargo bench --bench server -- stores` runs one section.
+
+mod processes;
+#[path = "../common/report.rs"]
+mod report;
+
+use std::time::{Duration, Instant};
+
+use matchwright::v1::matchmaking_client::MatchmakingClient;
+use matchwright::v1::{self, TicketState};
+use serde_json::{Value as Json, json};
+use tonic::transport::Channel;
+
+use self::processes::{Redis, Server, folder};
+use self::report::target;
+
+type Client = MatchmakingClient<Channel>;
+
+fn main() {
+    report::run(&[
+        ("grpc", grpc),
+        ("stores", stores),
+        ("restart", restart),
+        ("flat", flat),
+        ("neighbours", neighbours),
+    ]);
+}
+
+fn figure(report: &Json, name: &str) -> f64 {
+    report[name].as_f64().unwrap()
+}
+
+/// The best of three runs, each on a fresh server.
+fn per_second(config: impl Fn() -> Json, arguments: &str) -> f64 {
+    let run = |_| figure(&Server::start(&folder(), &config()).load(arguments), "perSecond");
+    (0..3).map(run).fold(0.0, f64::max)
+}
+
+fn grpc() {
+    let in_memory = || json!({ "dataDir": null });
+    let (checks, tickets) =
+        (per_second(in_memory, "--tickets 150000 --health"), per_second(in_memory, "--tickets 150000"));
+    target(&format!("{tickets:.0} tickets a second, over {checks:.0} health checks"), tickets / checks, 0.5..);
+
+    let server = Server::start(&folder(), &json!({ "dataDir": null, "defaultPool": { "gatherSeconds": 0 } }));
+    let paced = format!("--rate {:.0} --seconds 5", tickets / 10.0);
+    let (check, ticket) = (server.load(&format!("{paced} --health")), server.load(&paced));
+    let [check, median, ticket] = [figure(&check, "p99Ms"), figure(&ticket, "p50Ms"), figure(&ticket, "p99Ms")];
+    let what =
+        format!("at a tenth of that, p99 to match {ticket:.2} ms (p50 {median:.2}), over a health check's {check:.2}");
+    target(&what, ticket / check, ..=10.0);
+}
+
+fn stores() {
+    let (arguments, redis) = ("--tickets 100000", Redis::start());
+    let memory = per_second(|| json!({ "dataDir": null }), arguments);
+    let durable = per_second(|| json!({}), arguments);
+    let shared = per_second(|| json!({ "redis": redis.url(), "namespace": fastrand::u64(..).to_string() }), arguments);
+    target(&format!("durable, {durable:.0} tickets a second, over memory's {memory:.0}"), durable / memory, 0.5..);
+    target(&format!("Redis, {shared:.0} tickets a second, over memory's"), shared / memory, 0.25..);
+}
+
+fn with_client<T>(server: &Server, work: impl AsyncFnOnce(Client) -> T) -> T {
+    let connect = Client::connect(format!("http://{}", server.address));
+    tokio::runtime::Runtime::new().unwrap().block_on(async { work(connect.await.unwrap()).await })
+}
+
+fn ticket(pool: &str, id: String) -> v1::Ticket {
+    v1::Ticket { id, pool: pool.into(), ..v1::Ticket::default() }
+}
+
+/// Fills a pool with tickets that refuse each other in a way that no index can see.
+async fn fill(client: &mut Client, pool: &str, thousands: usize) {
+    let hopeless = |number: usize| v1::Ticket {
+        attributes: Some(prost_types::Struct { fields: [("mode".to_owned(), "duel".into())].into() }),
+        requirements: vec![v1::Requirement {
+            attribute: "mode".into(),
+            none_of: Some(prost_types::ListValue { values: vec!["duel".into()] }),
+            ..Default::default()
+        }],
+        ..ticket(pool, format!("{pool}-{number}"))
+    };
+    for thousand in 0..thousands {
+        let tickets = (thousand * 1_000..).take(1_000).map(hopeless).collect();
+        client.submit_tickets(v1::SubmitTicketsRequest { tickets }).await.unwrap();
+    }
+}
+
+/// The seconds until two new tickets are matched.
+async fn pair_up(client: &mut Client, pool: &str, name: &str) -> f64 {
+    let (started, tickets) = (Instant::now(), ["a", "b"].map(|side| ticket(pool, format!("{pool}-{name}-{side}"))));
+    let id = tickets[0].id.clone();
+    client.submit_tickets(v1::SubmitTicketsRequest { tickets: tickets.into() }).await.unwrap();
+    let mut statuses = client.watch_ticket(v1::TicketId { id }).await.unwrap().into_inner();
+    while statuses.message().await.unwrap().unwrap().state() == TicketState::Waiting {}
+    started.elapsed().as_secs_f64()
+}
+
+fn restart() {
+    let (folder, config) = (folder(), json!({ "defaultPool": { "gatherSeconds": 0 } }));
+    with_client(&Server::start(&folder, &config), async |mut client| fill(&mut client, "huge", 100).await);
+    let started = Instant::now();
+    let server = Server::start(&folder, &config);
+    with_client(&server, async |mut client| {
+        let last = client.get_ticket(v1::TicketId { id: "huge-99999".into() }).await.unwrap();
+        assert_eq!(last.get_ref().queue_position, 100_000);
+        pair_up(&mut client, "small", "first").await
+    });
+    target(
+        "seconds from a start after kill -9 with 100,000 tickets to a new match",
+        started.elapsed().as_secs_f64(),
+        ..=2.0,
+    );
+    println!("  resident with those tickets: {:.0} MiB", server.resident_mib());
+}
+
+fn flat() {
+    for redis in [None, Some(Redis::start())] {
+        let folder = folder();
+        let server = Server::start(&folder, &json!({ "retainSeconds": 1, "redis": redis.as_ref().map(Redis::url) }));
+        for quarter in 1..=4 {
+            assert_eq!(server.load("--tickets 250000 --seconds 600")["completed"], 250_000);
+            let store = match &redis {
+                Some(redis) => format!(
+                    "Redis {:.0} MiB in {} keys",
+                    redis.figure("used_memory:") / 1_048_576.0,
+                    redis.figure("keys=")
+                ),
+                None => format!("disk {} MiB", folder.join("data/state.redb").metadata().unwrap().len() >> 20),
+            };
+            println!("  after {:7} tickets: server {:.0} MiB, {store}", quarter * 250_000, server.resident_mib());
+        }
+    }
+}
+
+fn neighbours() {
+    let server = Server::start(&folder(), &json!({ "dataDir": null, "defaultPool": { "gatherSeconds": 0 } }));
+    with_client(&server, async |mut client| {
+        for (name, huge) in [("alone", 0), ("beside 200,000 tickets that keep their pool busy", 200)] {
+            fill(&mut client, "huge", huge).await;
+            let mut waits = Vec::new();
+            for pool in 0..2_000 {
+                waits.push(Duration::from_secs_f64(pair_up(&mut client, &format!("small-{pool}"), name).await));
+            }
+            waits.sort();
+            println!("  2,000 small pools {name}: to match p50 {:.1?}, p99 {:.1?}", waits[1_000], waits[1_980]);
+        }
+    });
+}
