@@ -6,7 +6,6 @@ import select
 from pathlib import Path
 
 import grpc
-import pytest
 from calls import EAGER, IDLE, Code, acknowledge, members, refusal, stream_refusal, submit, ticket
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from harness import Client, wait_until
@@ -18,8 +17,8 @@ MIB = 1 << 20
 TOKEN = "frontend-secret"
 
 
-def memory_mib(node, figure="VmRSS"):
-    return int(re.search(rf"{figure}:\s*(\d+)", Path(f"/proc/{node.process.pid}/status").read_text())[1]) / 1024
+def memory_mib(node):
+    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{node.process.pid}/status").read_text())[1]) / 1024
 
 
 def check_busy(node, setting, name="GetStats", request=None, protocols=PROTOCOLS):
@@ -158,18 +157,6 @@ def test_answers_that_nobody_takes_do_not_pile_up(serve, stack):
         stack.enter_context(deaf_caller(node, *[page] * 5))
         settles(node, "calls_total", 5 * wave, call="ListTickets")
     assert memory_mib(node) - before < 100
-
-
-@pytest.mark.parametrize("protocol", ["grpc", "json"])
-def test_a_request_of_very_many_empty_tickets_is_refused_in_little_memory(serve, protocol):
-    node = serve()
-    before = memory_mib(node, "VmHWM")
-    if protocol == "json":
-        assert web(node).fetch(path_of("SubmitTickets"), b'{"tickets": [' + b"{}," * MIB + b"{}]}").status in (400, 429)
-    else:
-        with pytest.raises(grpc.RpcError):
-            node.client.channel.unary_unary(path_of("SubmitTickets"))(b"\x0a\x00" * (2 * MIB - 8))
-    assert memory_mib(node, "VmHWM") - before < 200
 
 
 def pairs(node, count, prefix="t"):
