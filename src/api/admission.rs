@@ -121,8 +121,8 @@ impl Admission {
         match (call.audience, call.method.is_server_streaming()) {
             (Audience::Anyone, true) => self.tokenless_streams.enter(),
             (Audience::Anyone, false) => self.tokenless_calls.enter(),
-            // Answers cannot be refused, so only they can take the memory past its bound.
-            _ if self.memory.in_use() > self.memory.size => Err(self.memory.refusal()),
+            // Answers cannot be refused, so only they can take the memory past its bound. Small calls go on.
+            _ if call.may_answer_much && self.memory.in_use() > self.memory.size => Err(self.memory.refusal()),
             (_, true) => self.streams.enter(),
             (_, false) => self.calls.enter(),
         }

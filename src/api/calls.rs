@@ -19,6 +19,8 @@ pub struct Call {
     pub audience: Audience,
     /// The size of the largest request message.
     pub request_bytes: usize,
+    /// Its answer may be far larger than a ticket.
+    pub may_answer_much: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,5 +69,6 @@ fn describe(method: MethodDescriptor) -> (String, Call) {
         "PutRules" => limits::REQUEST_BYTES + limits::MODULE_BYTES,
         _ => limits::REQUEST_BYTES,
     };
-    (format!("/{service}/{}", method.name()), Call { method, audience, request_bytes })
+    let may_answer_much = ["ListTickets", "ListPools", "GetPool", "GetStats", "PutRules"].contains(&method.name());
+    (format!("/{service}/{}", method.name()), Call { method, audience, request_bytes, may_answer_much })
 }

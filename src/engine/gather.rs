@@ -1,4 +1,8 @@
-//! How long arrivals gather before a round.
+//! How long arrivals gather before they are matched.
+//!
+//! With `gatherSeconds`, a round comes that long after the first change and matches all that it can.
+//! Without it, the time follows the traffic, and under `queueOrder` it runs for each ticket: one that has
+//! not gathered yet can be taken, and takes nobody. The last to come are then never forced on each other.
 
 use std::time::Duration;
 
@@ -8,9 +12,16 @@ use crate::model::{PoolSettings, Strategy, Time};
 const MEMORY_ARRIVALS: u32 = 32;
 /// A longer lull says no more than this one does, and would take long to forget.
 const LONGEST_LULL_SECONDS: f64 = 30.0;
-/// At one arrival a second, a pool of pairs gathers this long. See [`Gather::span`].
-const SCALE_SECONDS: f64 = 1.0;
-const MAX_SECONDS: f64 = 3.0;
+/// At one arrival a second, a pool of pairs would gather this long. See [`Gather::span`].
+const SCALE_SECONDS: f64 = 5.0;
+const MAX_SECONDS: f64 = 4.0;
+/// Gathering is worth it for the first of these many matches' worth of arrivals, and for no more than the second.
+const LEAST_MATCHES: f64 = 0.75;
+const MOST_MATCHES: f64 = 64.0;
+/// After this many usual intervals with no arrival, the traffic has most likely stopped.
+const STOPPED_AFTER: f64 = 5.0;
+/// A ticket that has gathered for this share of its time goes with a round, so that rounds are not one a ticket.
+const NEARLY: f64 = 0.75;
 
 #[derive(Debug, Default)]
 pub struct Gather {
@@ -19,7 +30,7 @@ pub struct Gather {
     samples: u32,
     latest: Option<Time>,
     /// When the next round is due, if anything has changed since the last.
-    pub due: Option<Time>,
+    due: Option<Time>,
 }
 
 impl Gather {
@@ -31,7 +42,7 @@ impl Gather {
     pub fn note_arrival(&mut self, submitted_at: Time) {
         if let Some(latest) = self.latest.filter(|latest| *latest <= submitted_at) {
             self.samples = MEMORY_ARRIVALS.min(self.samples + 1);
-            let interval = submitted_at.since(latest).as_secs_f64().min(LONGEST_LULL_SECONDS);
+            let interval = ((submitted_at.0 - latest.0) as f64 / 1e6).min(LONGEST_LULL_SECONDS);
             self.interval += (interval - self.interval) / f64::from(self.samples);
         }
         self.latest = self.latest.max(Some(submitted_at));
@@ -43,14 +54,36 @@ impl Gather {
         self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
     }
 
+    pub fn note_round(&mut self) {
+        self.due = None;
+    }
+
+    pub fn due(&self, pool: &PoolSettings) -> Option<Time> {
+        self.due.map(|due| if pool.gather.is_some() { due } else { due.min(self.stopped_at()) })
+    }
+
+    /// Tickets submitted after this are still gathering. `None` if none is.
+    pub fn cutoff(&self, pool: &PoolSettings, now: Time) -> Option<Time> {
+        let applies = pool.gather.is_none() && pool.strategy == Strategy::QueueOrder && now < self.stopped_at();
+        let span = applies.then(|| self.span(pool)).filter(|span| !span.is_zero())?;
+        Some(Time(now.0.saturating_sub(span.mul_f64(NEARLY).as_micros() as u64)))
+    }
+
+    fn stopped_at(&self) -> Time {
+        self.latest.unwrap_or_default() + Duration::from_secs_f64(STOPPED_AFTER * self.interval)
+    }
+
     /// Gaps in a match shrink in proportion to the tickets gathered, `rate * span`. For a given mean
     /// wait over busy and quiet hours, the mean gap is then least when the span goes as `1 / sqrt(rate)`.
     fn span(&self, pool: &PoolSettings) -> Duration {
-        let seconds = (SCALE_SECONDS * (pool.seats.max as f64 / 2.0 * self.interval).sqrt()).min(MAX_SECONDS);
-        // Look-ahead has a hold of its own. And nobody should wait for an arrival that is unlikely to come.
-        if pool.strategy == Strategy::LookAhead || seconds < self.interval {
+        let a_match = pool.seats.max as f64 * self.interval;
+        let ideal = (SCALE_SECONDS * (a_match / 2.0).sqrt()).min(MOST_MATCHES * a_match).min(MAX_SECONDS);
+        // A few arrivals are weak evidence that more will come.
+        let seconds = ideal * f64::from(self.samples) / f64::from(MEMORY_ARRIVALS);
+        // Look-ahead has a hold of its own.
+        if pool.strategy == Strategy::LookAhead || seconds < LEAST_MATCHES * a_match {
             return Duration::ZERO;
         }
-        Duration::from_secs_f64(seconds)
+        Duration::from_micros((seconds * 1e6) as u64)
     }
 }

@@ -62,8 +62,12 @@ pub struct Engine {
     gave_up: bool,
     /// When look-ahead stops holding out for more players.
     hold_end: Option<Time>,
+    /// No ticket has left since look-ahead saw that a match was possible.
+    hold_is_sure: bool,
     /// A round that the last one called for, whatever else happens.
     follow_up: Option<Time>,
+    /// Under `relaxBy: oldest`, when one ticket's wait next widens another's requirements.
+    shared_step: Option<Time>,
     scratch: Scratch,
 }
 
@@ -106,6 +110,8 @@ impl Engine {
             gave_up: false,
             hold_end: None,
             follow_up: None,
+            shared_step: None,
+            hold_is_sure: false,
             scratch: Scratch::default(),
         }
     }
@@ -193,7 +199,12 @@ impl Engine {
 
         let recheck = self.referee.as_ref().and_then(|referee| referee.offer.recheck);
         let recheck = recheck.filter(|_| self.waiting.tickets() > 0).map(|period| now + period);
-        let shared_step = self.widens_by_oldest().then(|| self.waiting.next_shared_step(now)).flatten();
+        if self.plan.settings.relax_by == RelaxBy::Oldest {
+            // One that has passed stays until a new pass has acted on it.
+            self.shared_step =
+                self.shared_step.filter(|step| *step <= now).or_else(|| self.waiting.next_shared_step(now));
+        }
+        let shared_step = self.shared_step.filter(|step| *step > now);
         self.follow_up = [round.cut_short.then_some(now), recheck, shared_step].into_iter().flatten().min();
         if stop == Some(Stop::Resting) {
             // The referee says when to go on. Until then a hold that has ended must not call for rounds.
@@ -241,7 +252,10 @@ impl Engine {
     /// When the next round should run, if nothing else happens.
     pub fn next_wake(&self) -> Option<Time> {
         let rules = self.referee.as_ref().and_then(Referee::next_wake);
-        [self.gather.due, self.follow_up, self.hold_end, self.waiting.next_timer(), rules].into_iter().flatten().min()
+        [self.gather.due(&self.plan.settings), self.follow_up, self.hold_end, self.waiting.next_timer(), rules]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// When look-ahead stops holding out for more players.
@@ -300,11 +314,11 @@ impl Engine {
     }
 
     fn play(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        self.gather.due = None;
+        self.gather.note_round();
         self.catch_up(now)?;
         if self.anchors.is_empty() {
             let answers_age = self.referee.as_ref().is_some_and(|referee| referee.offer.recheck.is_some());
-            if answers_age || self.widens_by_oldest() {
+            if self.shared_step.take().is_some_and(|step| step <= now) || answers_age {
                 self.waiting.wake_all();
             }
             self.waiting.wake_stuck(&self.plan, now, self.seats, &mut self.scratch);
@@ -321,10 +335,6 @@ impl Engine {
             _ => {}
         }
         Ok(())
-    }
-
-    fn widens_by_oldest(&self) -> bool {
-        self.plan.settings.relax_by == RelaxBy::Oldest
     }
 
     fn searcher(&mut self, now: Time) -> Searcher<'_> {
@@ -354,6 +364,7 @@ impl Engine {
     }
 
     fn discard(&mut self, handle: Handle) {
+        self.hold_is_sure = false;
         self.waiting.remove(handle, &self.plan);
         self.referee.iter_mut().for_each(|referee| referee.forget(handle));
     }

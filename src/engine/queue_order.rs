@@ -21,12 +21,17 @@ const MAX_BATCH: usize = 1_024;
 const SOLO_STRETCH: usize = 1_024;
 
 impl Engine {
-    /// Lines up the backfills, and then the open tickets by falling priority and arrival.
+    /// Lines up the open tickets that have gathered, by falling priority and arrival.
     pub(super) fn line_up(&mut self, now: Time) {
         let scene = self.waiting.scene(&self.plan, now, self.seats);
         let rank =
             |handle: &Handle| Reverse(Rank::new(scene.profile(*handle).priority, scene.profile(*handle).arrival));
         let mut tickets: Vec<_> = self.waiting.open().collect();
+        if let Some(cutoff) = self.gather.cutoff(&self.plan.settings, now) {
+            let submitted_at = |handle: Handle| scene.profile(handle).submitted_at;
+            let gathering = tickets.extract_if(.., |handle| submitted_at(*handle) > cutoff).map(submitted_at).min();
+            gathering.into_iter().for_each(|since| self.gather.note_change(&self.plan.settings, since));
+        }
         if !tickets.is_sorted_by_key(rank) {
             let mut ranked: Vec<_> = tickets.iter().map(|handle| (rank(handle), *handle)).collect();
             // Arrivals are mostly in order already, which a merge sort exploits.

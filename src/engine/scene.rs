@@ -55,8 +55,7 @@ impl<'a> Scene<'a> {
 
     #[inline]
     pub fn meets_requirements(&self, own: &Profile, other: &Profile, unshared: &[Symbol]) -> bool {
-        let trial = self.trial(own, other, unshared);
-        own.tests().iter().all(|test| test.holds(&trial))
+        own.tests().all_hold(&self.trial(own, other, unshared))
     }
 
     #[inline]

@@ -125,7 +125,15 @@ impl Compiler<'_> {
 impl<'a> Tests<'a> {
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = Test<'a>> {
-        self.items.iter().map(move |item| self.read(item))
+        self.items.iter().map(
+            #[inline(always)]
+            move |item| self.read(item),
+        )
+    }
+
+    #[inline]
+    pub fn all_hold(self, trial: &Trial) -> bool {
+        self.items.iter().all(|item| self.read(item).holds(trial))
     }
 
     /// Visits these tests and all inside them.

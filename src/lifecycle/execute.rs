@@ -105,6 +105,7 @@ fn draft<T>(
     transition: impl Fn(&mut Transaction, usize) -> Result<T, Halt>,
 ) -> Result<Vec<Draft<T>>, Vec<crate::state::Key>> {
     let (mut pending, mut missing, mut drafts) = (Known::default(), Vec::new(), Vec::new());
+    pending.reserve(if commands.len() > 1 { fetched.len() } else { 0 });
     let mut places = foldhash::HashMap::default();
     for (place, &index) in commands.iter().enumerate() {
         let batch = Batch { version: Version::random(), expected: Vec::new(), room_in: None, changes: Vec::new() };
@@ -130,7 +131,8 @@ fn draft<T>(
                 Err(refusal)
             }
         };
-        if place + 1 < commands.len() {
+        // Once a record is missing, all will be run again, and the rest need only say what else to fetch.
+        if place + 1 < commands.len() && missing.is_empty() {
             pending.extend(batch.changes.iter().map(|change| (change.key.clone(), change.record.clone())));
         }
         drafts.push(Draft { result, batch, speculative });

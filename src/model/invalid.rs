@@ -47,14 +47,17 @@ pub trait Within: Sized {
 }
 
 impl<T> Within for Result<T, Invalid> {
+    #[inline]
     fn within(self, field: &str) -> Self {
         self.map_err(|invalid| invalid.under(field))
     }
 
+    #[inline]
     fn within_item(self, field: &str, index: usize) -> Self {
         self.map_err(|invalid| invalid.under(format_args!("{field}[{index}]")))
     }
 
+    #[inline]
     fn within_key(self, field: &str, key: &str) -> Self {
         self.map_err(|invalid| {
             let shown: String = key.chars().take(64).flat_map(char::escape_debug).collect();
@@ -64,6 +67,7 @@ impl<T> Within for Result<T, Invalid> {
 }
 
 /// Checks an id or a name.
+#[inline]
 pub fn check_name(path: &str, name: &str) -> Result<(), Invalid> {
     if name.is_empty() {
         return Err(Invalid::new(path, "must not be empty"));
@@ -72,6 +76,7 @@ pub fn check_name(path: &str, name: &str) -> Result<(), Invalid> {
 }
 
 /// Checks a count against its limit.
+#[inline]
 pub fn check_size(path: &str, count: usize, limit: usize, unit: &str) -> Result<(), Invalid> {
     if count > limit {
         return Err(Invalid::new(path, format_args!("has {count} {unit}; the limit is {limit}")));
@@ -80,6 +85,7 @@ pub fn check_size(path: &str, count: usize, limit: usize, unit: &str) -> Result<
 }
 
 /// Checks that a number is finite, and small enough to compute with.
+#[inline]
 pub fn check_number(path: &str, number: f64) -> Result<(), Invalid> {
     if number.abs() <= limits::MAGNITUDE {
         return Ok(());

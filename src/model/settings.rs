@@ -188,7 +188,8 @@ impl PoolSettings {
 
     /// These settings for a lone round, which has no later arrivals to hold out for.
     pub fn without_hold(&self) -> Self {
-        Self { look_ahead: LookAhead { wait: Duration::ZERO, ..self.look_ahead }, ..self.clone() }
+        let look_ahead = LookAhead { wait: Duration::ZERO, ..self.look_ahead };
+        Self { look_ahead, gather: Some(Duration::ZERO), ..self.clone() }
     }
 
     /// The roles of all teams, each once.

@@ -69,7 +69,14 @@ fn read_csv(file: &TextFile, pool: &str) -> Result<Vec<(Time, Action)>, FileErro
     let rows: Vec<_> = reader.records().collect::<Result<_, _>>().map_err(|error| file.error(skipped + 1, error))?;
     let shows_a_decimal_comma = |cell: &str| is_split_number(cell, ',') && !could_be_thousands(cell, ',');
     let decimal_comma = rows.iter().flatten().flat_map(|cell| cell.split(LIST_SEPARATOR)).any(shows_a_decimal_comma);
-    let mut sheet = Sheet { columns, decimal_comma, pool, visits: HashMap::new(), rows: 0 };
+    let mut sheet = Sheet {
+        columns,
+        decimal_comma,
+        has_a_lone_quote: body.matches('"').count() % 2 == 1,
+        pool,
+        visits: HashMap::new(),
+        rows: 0,
+    };
     let line_of = |position: &csv::Position| {
         // A row's position is that of the blank lines before it.
         let blanks = body.bytes().skip(position.byte() as usize).take_while(|byte| *byte == b'\n');
@@ -100,6 +107,7 @@ struct Sheet<'a> {
     columns: Vec<String>,
     /// Some cell shows that a comma in a number is its decimal point.
     decimal_comma: bool,
+    has_a_lone_quote: bool,
     pool: &'a str,
     /// How often each player has come, so that each of their tickets has an id of its own.
     visits: HashMap<String, usize>,
@@ -114,7 +122,7 @@ impl Sheet<'_> {
         let mut at = None;
         for (index, cell) in row.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
             match self.columns.get(index).map_or("", String::as_str) {
-                _ if cell.contains('\n') => {
+                _ if self.has_a_lone_quote && cell.contains('\n') => {
                     return Err(Invalid::new("", "has a quote that is never closed on this line"));
                 }
                 // The row numbers that data-frame libraries write.

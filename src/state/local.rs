@@ -98,8 +98,10 @@ impl Shared {
         let apply = |batch: Batch| match table.judge(&batch, &nothing_staged) {
             Verdict::Report(outcome) => outcome,
             Verdict::Apply => {
-                batch.changes.iter().for_each(|change| table.apply(&change.key, change.record.clone(), 0));
-                changes.extend(batch.changes);
+                for change in batch.changes {
+                    changes.extend(change.key.kind.is_announced().then(|| change.clone()));
+                    table.apply(&change.key, change.record, 0);
+                }
                 Outcome::Applied
             }
         };

@@ -52,7 +52,7 @@ pub trait Store: Send + Sync {
     /// The records with the earliest due times, whether those have come or not.
     async fn soonest(&self, most: usize) -> Result<Vec<(Time, Key)>, StoreError>;
 
-    /// Every change from now on, in order.
+    /// Every change from now on, in order, of the kinds that are [announced](Kind::is_announced).
     async fn subscribe(&self) -> Result<Box<dyn Feed>, StoreError>;
 }
 

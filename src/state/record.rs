@@ -17,7 +17,6 @@ pub enum Kind {
     Report = b'r',
     Ticket = b't',
     ModuleUse = b'u',
-    /// The one kind that feeds leave out, because of its size.
     Module = b'w',
 }
 
@@ -83,8 +82,9 @@ impl Kind {
         Key { kind: self, id: id.into() }
     }
 
+    /// Feeds leave out modules, which are large, and players, whom no mirror needs.
     pub fn is_announced(self) -> bool {
-        self != Kind::Module
+        !matches!(self, Kind::Module | Kind::Player)
     }
 }
 

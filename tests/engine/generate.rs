@@ -55,7 +55,7 @@ impl Generator {
             relax: chance(),
         };
         let mut this = Self {
-            pool: crate::pool(sizes[dice.usize(..sizes.len())]),
+            pool: crate::pool(sizes[dice.usize(..sizes.len())]).without_hold(),
             levels: [3, 40, 100_000][dice.usize(..3)],
             origin: [0.0, -20.0, 0.1, 1e12][dice.usize(..4)],
             words: [2, 6, 60][dice.usize(..3)],

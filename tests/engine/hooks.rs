@@ -115,7 +115,7 @@ fn erratic_hooks_break_no_promise() {
         let binding = hooks.contains(&Hook::Requirements)
             && (fault_rate == 0.0 || generator.pool.on_rules_error == OnRulesError::Hold);
         let rules = Erratic { dice, hooks, fault_rate, entries: BTreeMap::new() };
-        let mut engine = Engine::new(Arc::new(generator.pool.without_hold()), Some(Box::new(rules)));
+        let mut engine = Engine::new(Arc::new(generator.pool.clone()), Some(Box::new(rules)));
 
         let mut waiting = BTreeMap::new();
         for now in (0..6).map(|round| NOW + Duration::from_secs(2 * round)) {

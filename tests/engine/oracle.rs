@@ -41,7 +41,8 @@ impl<'a> Oracle<'a> {
             if !free.contains(&anchor) || !self.could_grow(&[anchor]) {
                 continue;
             }
-            let others = free.iter().copied().filter(|other| *other != anchor && self.accepts(anchor, *other, &[*other]));
+            let others =
+                free.iter().copied().filter(|other| *other != anchor && self.accepts(anchor, *other, &[*other]));
             let candidates = self.by_falling(others, |candidate| self.rating(anchor, candidate));
             let mut group = vec![anchor];
             if self.fill(&mut group, &candidates, &mut 0).unwrap_or_else(|| self.repair(&mut group, candidates)) {

@@ -1,6 +1,7 @@
 //! `rules test`: tickets in, expected matches out.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use prost_types::value::Kind;
 
 use super::MODULE_FILE;
 use crate::cli::config::{compile, offline_host};
-use crate::cli::{INPUT_BYTES, plain, say};
+use crate::cli::{INPUT_BYTES, plain};
 use crate::config::{Config, RulesLimits, TextFile};
 use crate::engine::{Handle, Hook, Hooks};
 use crate::model::{Entry, Invalid, PoolSettings, Time, Within, seconds};
@@ -55,16 +56,20 @@ pub fn run(module_path: &Path, files: &[PathBuf]) -> Result<()> {
         let (faults, notes) =
             case.run(&module, host.limits).unwrap_or_else(|error| (vec![error.to_string()], Vec::new()));
         let name = if case.name.is_empty() { format!("case {number}") } else { plain(&case.name) };
-        // The exit status is the verdict, even if nobody reads the lines.
-        say(format_args!("{:4}  {name}", if faults.is_empty() { "ok" } else { "FAIL" })).ok();
-        faults.iter().chain(&notes).try_for_each(|line| say(format_args!("      {}", plain(line)))).ok();
+        say(format_args!("{:4}  {name}", if faults.is_empty() { "ok" } else { "FAIL" }))?;
+        faults.iter().chain(&notes).try_for_each(|line| say(format_args!("      {}", plain(line))))?;
         failed += usize::from(!faults.is_empty());
     }
-    say(format_args!("{} passed, {failed} failed", cases.len() - failed)).ok();
+    say(format_args!("{} passed, {failed} failed", cases.len() - failed))?;
     if failed > 0 {
         bail!("the module does not do what its cases expect");
     }
     Ok(())
+}
+
+/// The exit status is the verdict, so the cases go on even if the reader has gone.
+fn say(line: impl std::fmt::Display) -> io::Result<()> {
+    crate::cli::say(line).or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 impl Case {

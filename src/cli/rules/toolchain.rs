@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::project::{Language, copy_sdk};
 use crate::cli::say;
@@ -77,8 +77,8 @@ fn c(dir: &Path, output: &Path) -> Result<()> {
         command.args(sources.iter().map(|name| folder.join(name)));
     }
     run(&mut command, dir, C_HELP)
-        .with_context(|| format!("if clang lacks its WASI headers, libraries or linker: {C_HELP}"))
         .map(drop)
+        .map_err(|error| anyhow!("{error:#}\nIf it is WASI's headers, libraries or linker that clang lacks: {C_HELP}"))
 }
 
 fn javascript(dir: &Path, output: &Path) -> Result<()> {

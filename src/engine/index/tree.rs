@@ -256,6 +256,15 @@ impl Tree {
         if self.stale.last() != Some(&leaf) {
             self.stale.push(leaf);
         }
+        let mut node = leaf;
+        for level in 1..self.starts.len() {
+            let (child, parent, lane) = self.link(level, node);
+            if self.live[child] != 0 {
+                break;
+            }
+            self.live[parent] &= !(1 << lane);
+            node /= FAN;
+        }
     }
 
     /// Passes removals up to the root, once there are enough of them.
@@ -318,6 +327,7 @@ impl Tree {
         for level in 1..self.starts.len() {
             for node in 0..self.starts[level] - self.starts[level - 1] {
                 let link = self.link(level, node);
+                self.live[link.1] |= u8::from(self.live[link.0] != 0) << link.2;
                 self.lift_what_shrinks(link);
                 (1..self.ranks.stride).for_each(|row| self.ranks.lift(row, link, larger));
                 (0..self.levels.stride).for_each(|row| self.levels.lift(row, link, larger));
@@ -326,9 +336,8 @@ impl Tree {
         }
     }
 
-    /// Sums up what a removal changes: liveness, the earliest arrival, the top priority and the roles.
-    fn lift_what_shrinks(&mut self, link @ (child, parent, lane): Link) {
-        self.live[parent] = self.live[parent] & !(1 << lane) | u8::from(self.live[child] != 0) << lane;
+    /// Sums up the bounds that a removal changes: the earliest arrival, the top priority and the roles.
+    fn lift_what_shrinks(&mut self, link: Link) {
         self.arrivals.lift(0, link, u64::min);
         self.ranks.lift(0, link, larger);
         self.masks.lift(0, link, |a, b| a | b);

@@ -56,6 +56,13 @@ impl Engine {
 
     fn next_match(&mut self, queue: &[Handle], now: Time, round: &mut Round) -> Result<Option<Proposal>, Stop> {
         let settings = self.plan.settings.look_ahead;
+        let holding = self.hold_is_sure && self.hold_end.is_some_and(|end| now < end);
+        let needed = if holding { self.seats.max + settings.window } else { self.seats.min };
+        let open = queue.iter().filter(|handle| self.waiting.state(**handle) == State::Open);
+        if open.flat_map(|handle| &self.waiting.profile(*handle).people).take(needed).count() < needed {
+            self.hold_end.take_if(|_| !holding);
+            return Ok(None);
+        }
         loop {
             let mut playable =
                 Playable { queue: queue.iter(), known: Default::default(), witness: None, roles: ALL_ROLES };
@@ -71,6 +78,7 @@ impl Engine {
                 return Ok(None);
             }
             if players < self.seats.max + settings.window && now < *self.hold_end.get_or_insert(now + settings.wait) {
+                self.hold_is_sure = true;
                 return Ok(None);
             }
 

@@ -112,7 +112,8 @@ impl Searcher<'_> {
         }
         let scarce_roles = self.waiting.scarce_roles(self.scene.plan);
         let Some(mut run) = Run::start(self, anchor, without) else { return Ok(Outcome::Impossible) };
-        let outcome = if run.lacks_company(scarce_roles, run.scene.seats.max > COUNT_FIRST_ABOVE) {
+        let is_strict = run.scene.seats.max > 2 && run.scene.strict_skill(run.scene.profile(anchor)).is_some();
+        let outcome = if run.lacks_company(scarce_roles, is_strict || run.scene.seats.max > COUNT_FIRST_ABOVE) {
             Ok(Outcome::Impossible)
         } else if run.has(Hook::Selection) {
             run.select()

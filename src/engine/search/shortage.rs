@@ -35,8 +35,8 @@ impl Run<'_> {
         let (anchor_regions, mut anywhere, mut by_region, mut some_waited) = (regions(anchor), 0, [0; 32], false);
         let mut next = Some(anchor);
         while let Some(ticket) = next {
-            if ticket == anchor || self.group.try_add(ticket).then(|| self.group.undo()).is_some() {
-                let profile = scene.profile(ticket);
+            let profile = scene.profile(ticket);
+            if ticket == anchor || scene.compatible(scene.profile(anchor), profile) {
                 let players = profile.people.iter().filter(|person| person.roles.mask & roles != 0).count();
                 some_waited |= scene.wait(profile) >= scene.plan.settings.fill_wait;
                 match regions(ticket) & anchor_regions {

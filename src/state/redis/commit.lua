@@ -11,7 +11,9 @@
 -- Redis refuses a script for want of memory only at its first write. So a batch is never cut in
 -- half, and one that begins with a deletion runs even then, which is how memory is freed.
 local records, listings, lengths, due, feed, position = unpack(KEYS)
-local NO_DUE, MODULE = string.rep('\0', 8), string.byte('w')
+local NO_DUE = string.rep('\0', 8)
+-- The kinds that feeds leave out: modules and players.
+local UNANNOUNCED = {[string.byte('w')] = true, [string.byte('p')] = true}
 local known, announced, outcomes, growth = {}, {}, {}, {}
 
 local function read(key)
@@ -47,7 +49,7 @@ local function write(key, record, due_time)
   elseif old ~= '' and old:sub(9, 16) ~= NO_DUE then
     redis.call('ZREM', due, key)
   end
-  if key:byte(1) ~= MODULE then
+  if not UNANNOUNCED[key:byte(1)] then
     announced[#announced + 1] = struct.pack('>HI4', #key, #record) .. key .. record
   end
 end

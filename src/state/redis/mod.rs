@@ -3,6 +3,7 @@
 mod connect;
 mod feed;
 mod link;
+mod merge;
 mod options;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::feed::RedisFeed;
 use self::link::Link;
+use self::merge::Merger;
 pub use self::options::RedisOptions;
 use super::{Batch, Feed, Key, Outcome, Record, Store, StoreError};
 use crate::model::{Text, Time};
@@ -23,13 +25,21 @@ use crate::model::{Text, Time};
 const FORMAT: u32 = 1;
 /// Redis does nothing else while a script runs, so a long commit goes in pieces of this many batches.
 const BATCHES_A_SCRIPT: usize = 256;
+const KEYS_A_READ: usize = 2_048;
 /// A node that falls further behind than this starts over from a snapshot.
 const FEED_MEMORY: Duration = Duration::from_secs(5);
 
-pub struct RedisStore {
+/// One namespace of one Redis.
+struct Server {
     link: Arc<Link>,
     keys: Keys,
     commit: Script,
+}
+
+pub struct RedisStore {
+    server: Arc<Server>,
+    reads: Merger<Key, Option<Record>>,
+    commits: Merger<Batch, Outcome>,
     _keep_alive: AbortOnDropHandle<()>,
 }
 
@@ -61,15 +71,33 @@ impl RedisStore {
             let link = Arc::clone(&link);
             async move { link.keep_alive().await }
         });
-        let store = Self {
-            link,
-            keys,
-            commit: Script::new(include_str!("commit.lua")),
-            _keep_alive: AbortOnDropHandle::new(keep_alive),
-        };
-        store.check_format(namespace).await?;
-        store.warn_of_eviction().await;
-        Ok(store)
+        let server = Arc::new(Server { link, keys, commit: Script::new(include_str!("commit.lua")) });
+        let _keep_alive = AbortOnDropHandle::new(keep_alive);
+        server.check_format(namespace).await?;
+        server.warn_of_eviction().await;
+        Ok(Self {
+            reads: Merger::spawn(&server, KEYS_A_READ, async |server, keys| server.read(&keys).await),
+            commits: Merger::spawn(&server, BATCHES_A_SCRIPT, async |server, batches| server.write(&batches).await),
+            server,
+            _keep_alive,
+        })
+    }
+}
+
+impl Server {
+    async fn read(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError> {
+        let fields: Vec<_> = keys.iter().map(Key::encode).collect();
+        let records: Vec<Option<Vec<u8>>> = self.query(redis::cmd("HMGET").arg(&self.keys.records).arg(fields)).await?;
+        let decode = |bytes: Vec<u8>| Record::decode(Bytes::from(bytes)).ok_or_else(corrupt);
+        records.into_iter().map(|record| record.map(decode).transpose()).collect()
+    }
+
+    async fn write(&self, batches: &[Batch]) -> Result<Vec<Outcome>, StoreError> {
+        let mut outcomes = Vec::with_capacity(batches.len());
+        for piece in batches.chunks(BATCHES_A_SCRIPT) {
+            outcomes.extend(self.commit_piece(piece).await?);
+        }
+        Ok(outcomes)
     }
 
     async fn check_format(&self, namespace: &str) -> Result<(), StoreError> {
@@ -101,7 +129,7 @@ impl RedisStore {
     async fn commit_piece(&self, batches: &[Batch]) -> Result<Vec<Outcome>, StoreError> {
         let Keys { records, listings, lengths, due, feed, position, .. } = &self.keys;
         let mut script = self.commit.key(&[records, listings, lengths, due, feed, position]);
-        script.arg((self.now().0 / 1_000).saturating_sub(FEED_MEMORY.as_millis() as u64));
+        script.arg((self.link.now().0 / 1_000).saturating_sub(FEED_MEMORY.as_millis() as u64));
         let mut record = Vec::new();
         for batch in batches {
             let (list, limit) = batch.room_in.as_ref().map_or(("", 0), |(list, limit)| (list, *limit));
@@ -156,7 +184,7 @@ fn corrupt() -> StoreError {
 #[async_trait]
 impl Store for RedisStore {
     fn now(&self) -> Time {
-        self.link.now()
+        self.server.link.now()
     }
 
     fn is_shared(&self) -> bool {
@@ -164,29 +192,25 @@ impl Store for RedisStore {
     }
 
     fn outage(&self) -> Option<StoreError> {
-        self.link.outage()
+        self.server.link.outage()
     }
 
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        let fields: Vec<_> = keys.iter().map(Key::encode).collect();
-        let records: Vec<Option<Vec<u8>>> = self.query(redis::cmd("HMGET").arg(&self.keys.records).arg(fields)).await?;
-        let decode = |bytes: Vec<u8>| Record::decode(Bytes::from(bytes)).ok_or_else(corrupt);
-        records.into_iter().map(|record| record.map(decode).transpose()).collect()
+        self.reads.ask(keys.to_vec()).await
     }
 
     async fn commit(&self, batches: Vec<Batch>) -> Result<Vec<Outcome>, StoreError> {
-        let mut outcomes = Vec::with_capacity(batches.len());
-        for piece in batches.chunks(BATCHES_A_SCRIPT) {
-            outcomes.extend(self.commit_piece(piece).await?);
-        }
-        Ok(outcomes)
+        // A full Redis takes a script that opens with a removal, so then callers must not share one.
+        let alone = batches.len() >= BATCHES_A_SCRIPT || self.outage().is_some();
+        if alone { self.server.write(&batches).await } else { self.commits.ask(batches).await }
     }
 
     async fn lists(&self) -> Result<Vec<(Text, usize)>, StoreError> {
-        let lists: Vec<(String, usize)> = self.query(redis::cmd("HGETALL").arg(&self.keys.lengths)).await?;
+        let lists: Vec<(String, usize)> =
+            self.server.query(redis::cmd("HGETALL").arg(&self.server.keys.lengths)).await?;
         Ok(lists.into_iter().map(|(list, length)| (list.into(), length)).collect())
     }
 
@@ -206,7 +230,8 @@ impl Store for RedisStore {
         while page.len() < most {
             let wanted = most - page.len();
             let members: Vec<Vec<u8>> = self
-                .query(redis::cmd("ZRANGEBYLEX").arg((&self.keys.listings, &from, &end, "LIMIT", 0, wanted)))
+                .server
+                .query(redis::cmd("ZRANGEBYLEX").arg((&self.server.keys.listings, &from, &end, "LIMIT", 0, wanted)))
                 .await?;
             let keys =
                 members.iter().map(|member| member.get(10 + list.len()..).and_then(Key::decode).ok_or_else(corrupt));
@@ -222,19 +247,30 @@ impl Store for RedisStore {
 
     async fn rank(&self, list: &str, (order, key): (u64, &Key)) -> Result<usize, StoreError> {
         let place = bound(b'(', list, &[&order.to_be_bytes(), &key.encode()]);
-        self.query(redis::cmd("ZLEXCOUNT").arg((&self.keys.listings, bound(b'[', list, &[]), place))).await
+        self.server
+            .query(redis::cmd("ZLEXCOUNT").arg((&self.server.keys.listings, bound(b'[', list, &[]), place)))
+            .await
     }
 
     async fn soonest(&self, most: usize) -> Result<Vec<(Time, Key)>, StoreError> {
         let due: Vec<(Vec<u8>, f64)> = self
-            .query(redis::cmd("ZRANGEBYSCORE").arg((&self.keys.due, "-inf", "+inf", "WITHSCORES", "LIMIT", 0, most)))
+            .server
+            .query(redis::cmd("ZRANGEBYSCORE").arg((
+                &self.server.keys.due,
+                "-inf",
+                "+inf",
+                "WITHSCORES",
+                "LIMIT",
+                0,
+                most,
+            )))
             .await?;
         Ok(due.into_iter().filter_map(|(key, time)| Some((Time(time as u64), Key::decode(&key)?))).collect())
     }
 
     async fn subscribe(&self) -> Result<Box<dyn Feed>, StoreError> {
         // Every new connection leads here, and may be to a Redis that has come back empty.
-        self.stamp_format().await.ok();
-        Ok(Box::new(RedisFeed::open(Arc::clone(&self.link), &self.keys).await?))
+        self.server.stamp_format().await.ok();
+        Ok(Box::new(RedisFeed::open(Arc::clone(&self.server.link), &self.server.keys).await?))
     }
 }
