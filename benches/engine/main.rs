@@ -12,7 +12,7 @@ mod workloads;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use matchwright::engine::{Engine, Round, spread};
 use matchwright::model::{Entry, PoolSettings};
@@ -23,6 +23,8 @@ use self::workloads::{NOW, Shape, pool};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// A measurement is not repeated past this time.
+const PATIENCE: Duration = Duration::from_secs(3);
 const PAIRS: &str = "{}";
 const TENS: &str = r#"{"matchSize": 10}"#;
 
@@ -49,8 +51,10 @@ fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
 }
 
 /// The quickest of several runs, which is the one that other programs disturbed least.
-fn best<T>(runs: usize, run: impl FnMut() -> (f64, T)) -> (f64, T) {
-    std::iter::repeat_with(run).take(runs).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+fn best<T>(runs: usize, mut run: impl FnMut() -> (f64, T)) -> (f64, T) {
+    let started = Instant::now();
+    let runs = (0..runs).take_while(|number| *number == 0 || started.elapsed() < PATIENCE);
+    runs.map(|_| run()).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
 }
 
 fn load(engine: &mut Engine, entries: &[Entry]) {

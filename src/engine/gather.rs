@@ -54,8 +54,9 @@ impl Gather {
         self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
     }
 
-    pub fn note_round(&mut self) {
-        self.due = None;
+    /// Says whether the round had been called for.
+    pub fn note_round(&mut self) -> bool {
+        self.due.take().is_some()
     }
 
     pub fn due(&self, pool: &PoolSettings) -> Option<Time> {

@@ -58,8 +58,7 @@ pub struct Engine {
     seats: Seats,
     /// The anchors still to take their turn in the current pass, which may span rounds.
     anchors: VecDeque<Handle>,
-    /// Some anchor of the current pass failed without proof, and may do better once others have left.
-    gave_up: bool,
+    pass: Pass,
     /// When look-ahead stops holding out for more players.
     hold_end: Option<Time>,
     /// No ticket has left since look-ahead saw that a match was possible.
@@ -69,6 +68,16 @@ pub struct Engine {
     /// Under `relaxBy: oldest`, when one ticket's wait next widens another's requirements.
     shared_step: Option<Time>,
     scratch: Scratch,
+}
+
+/// What has happened since the anchors were lined up.
+#[derive(Default)]
+struct Pass {
+    /// Some anchor failed without proof, and may do better once others have left.
+    gave_up: bool,
+    matched: bool,
+    /// The queue changed between two of its rounds.
+    outdated: bool,
 }
 
 /// What one round did.
@@ -107,7 +116,7 @@ impl Engine {
             referee,
             gather: Gather::default(),
             anchors: VecDeque::new(),
-            gave_up: false,
+            pass: Pass::default(),
             hold_end: None,
             follow_up: None,
             shared_step: None,
@@ -186,7 +195,6 @@ impl Engine {
     /// Proposes matches, in about `max_steps` steps at most.
     pub fn round(&mut self, now: Time, max_steps: usize) -> Round {
         let mut round = Round { max_steps, max_tickets: self.plan.settings.max_round_tickets, ..Round::default() };
-        let resumed = !self.anchors.is_empty();
         let failures = self.referee.as_ref().map(|referee| referee.failures);
         let stop = self.play(now, &mut round).err();
         if let Some(referee) = self.referee.as_mut().filter(|referee| Some(referee.failures) == failures) {
@@ -209,7 +217,7 @@ impl Engine {
         if stop == Some(Stop::Resting) {
             // The referee says when to go on. Until then a hold that has ended must not call for rounds.
             self.hold_end.take_if(|end| *end <= now);
-        } else if self.anchors.is_empty() && (resumed || self.gave_up && !round.proposals.is_empty()) {
+        } else if self.anchors.is_empty() && self.wants_another_pass(now) {
             self.gather.note_change(&self.plan.settings, now);
         }
         round
@@ -246,6 +254,10 @@ impl Engine {
         if !committed {
             self.add_skips(&proposal.skipped, -1);
             self.follow_up = Some(now);
+            if self.plan.settings.strategy == Strategy::LookAhead && proposal.backfill.is_none() {
+                // These players have had their hold.
+                (self.hold_end, self.hold_is_sure) = (Some(now), false);
+            }
         }
     }
 
@@ -314,15 +326,17 @@ impl Engine {
     }
 
     fn play(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        self.gather.note_round();
+        let seats = self.seats;
+        self.pass.outdated |= self.gather.note_round();
         self.catch_up(now)?;
+        self.pass.outdated |= self.seats != seats || self.waiting.has_fresh();
         if self.anchors.is_empty() {
             let answers_age = self.referee.as_ref().is_some_and(|referee| referee.offer.recheck.is_some());
             if self.shared_step.take().is_some_and(|step| step <= now) || answers_age {
                 self.waiting.wake_all();
             }
             self.waiting.wake_stuck(&self.plan, now, self.seats, &mut self.scratch);
-            self.gave_up = false;
+            self.pass = Pass::default();
             self.anchors.extend(self.waiting.backfills());
             if self.plan.settings.strategy != Strategy::LookAhead {
                 self.line_up(now);
@@ -337,6 +351,11 @@ impl Engine {
         Ok(())
     }
 
+    fn wants_another_pass(&self, now: Time) -> bool {
+        let Pass { gave_up, matched, outdated } = self.pass;
+        outdated || gave_up && matched || self.shared_step.is_some_and(|step| step <= now)
+    }
+
     fn searcher(&mut self, now: Time) -> Searcher<'_> {
         let scene = self.waiting.scene(&self.plan, now, self.seats);
         Searcher {
@@ -349,6 +368,7 @@ impl Engine {
     }
 
     fn propose(&mut self, proposal: Proposal, round: &mut Round) {
+        (self.pass.matched, self.hold_is_sure) = (true, false);
         proposal.parties().for_each(|handle| self.waiting.take(handle, &self.plan));
         self.add_skips(&proposal.skipped, 1);
         round.proposals.push(proposal);

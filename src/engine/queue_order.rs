@@ -125,7 +125,7 @@ impl Engine {
                 self.propose(proposal, round);
             }
             Outcome::Impossible => self.waiting.mark_stuck(anchor),
-            Outcome::GaveUp => self.gave_up = true,
+            Outcome::GaveUp => self.pass.gave_up = true,
             Outcome::Stopped(stop) => return Err(stop),
         }
         Ok(())

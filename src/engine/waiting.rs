@@ -120,6 +120,11 @@ impl Waiting {
         self.backfills.iter().map(|(_, handle)| *handle)
     }
 
+    /// Whether some ticket has come or changed since the stuck ones were last reconsidered.
+    pub fn has_fresh(&self) -> bool {
+        !self.fresh.is_empty()
+    }
+
     pub fn next_timer(&self) -> Option<Time> {
         self.timers.first().map(|(time, _)| *time)
     }

@@ -137,6 +137,10 @@ fn draft<T>(
         }
         drafts.push(Draft { result, batch, speculative });
     }
+    if commands.len() > 1 {
+        let mut seen = foldhash::HashSet::default();
+        missing.retain(|key| seen.insert(key.clone()));
+    }
     if missing.is_empty() { Ok(drafts) } else { Err(missing) }
 }
 

@@ -109,3 +109,15 @@ fn a_long_lived_engine_equals_a_fresh_oracle_in_every_round() {
         }
     }
 }
+
+#[test]
+fn a_pass_that_spans_rounds_and_changes_nothing_calls_for_no_other() {
+    let pool = crate::pool(r#"{"teams": [{"count": 2, "size": 2}], "maxTeamSkillGap": 0, "maxRoundTickets": 1}"#);
+    let mut engine = Engine::new(Arc::new(pool), None);
+    // No two pairs of these have the same sum, and there are too many for any search to prove it.
+    for entry in crate::skilled(&(0..20).map(|power| 2_f64.powi(power)).collect::<Vec<_>>()) {
+        engine.insert(entry, NOW);
+    }
+    let rounds = std::iter::from_fn(|| engine.next_wake().map(|now| engine.round(now, usize::MAX)));
+    assert_eq!(rounds.take(100).map(|round| round.proposals.len()).collect::<Vec<_>>(), [0; 20]);
+}

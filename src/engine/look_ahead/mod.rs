@@ -47,7 +47,10 @@ impl Engine {
                 return Ok(());
             }
             self.waiting.tidy(&self.plan, now, self.seats, 0);
-            let Some(proposal) = self.next_match(queue, now, round)? else { return Ok(()) };
+            let Some(proposal) = self.next_match(queue, now, round)? else {
+                self.hold_end.take_if(|end| *end <= now);
+                return Ok(());
+            };
             self.hold_end = None;
             round.tickets += proposal.members.len();
             self.propose(proposal, round);

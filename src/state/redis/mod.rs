@@ -38,7 +38,8 @@ struct Server {
 
 pub struct RedisStore {
     server: Arc<Server>,
-    reads: Merger<Key, Option<Record>>,
+    /// Each caller decodes its own records, so that a damaged one fails no other.
+    reads: Merger<Key, Option<Vec<u8>>>,
     commits: Merger<Batch, Outcome>,
     _keep_alive: AbortOnDropHandle<()>,
 }
@@ -85,11 +86,9 @@ impl RedisStore {
 }
 
 impl Server {
-    async fn read(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError> {
+    async fn read(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
         let fields: Vec<_> = keys.iter().map(Key::encode).collect();
-        let records: Vec<Option<Vec<u8>>> = self.query(redis::cmd("HMGET").arg(&self.keys.records).arg(fields)).await?;
-        let decode = |bytes: Vec<u8>| Record::decode(Bytes::from(bytes)).ok_or_else(corrupt);
-        records.into_iter().map(|record| record.map(decode).transpose()).collect()
+        self.query(redis::cmd("HMGET").arg(&self.keys.records).arg(fields)).await
     }
 
     async fn write(&self, batches: &[Batch]) -> Result<Vec<Outcome>, StoreError> {
@@ -199,7 +198,8 @@ impl Store for RedisStore {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        self.reads.ask(keys.to_vec()).await
+        let decode = |bytes: Vec<u8>| Record::decode(Bytes::from(bytes)).ok_or_else(corrupt);
+        self.reads.ask(keys.to_vec()).await?.into_iter().map(|record| record.map(decode).transpose()).collect()
     }
 
     async fn commit(&self, batches: Vec<Batch>) -> Result<Vec<Outcome>, StoreError> {
