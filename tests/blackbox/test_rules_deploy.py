@@ -179,6 +179,8 @@ def test_a_module_may_be_larger_than_any_other_request(deploy):
 def test_rolling_back_goes_further_back_each_time_or_to_a_named_version(deploy):
     server = deploy({"pools": {"duel": AT_ONCE}})
     versions = {number: push(server, "duel", edition(number))["version"] for number in (1, 2, 3)}
+    # Until the first module has started on the matchmaker, the baseline would pair anyone.
+    await_running(server, "duel", versions[3])
     for named, number in [("", 2), ("", 1), (versions[3], 3)]:
         assert server.call("RollBackRules", {"pool": "duel", "version": named})["rules"]["version"] == versions[number]
         assert check_pairs_by(server, "duel", edition_name(number)) == versions[number]

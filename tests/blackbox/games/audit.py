@@ -14,7 +14,7 @@ from .validity import EPSILON, Party, Pool, can_seat, players_of, role_faults
 # Liveness is checked by brute force, among at most this many waiting tickets.
 MOST_TO_SEARCH = 9
 # The longest that adaptive gathering lasts.
-GATHER_SECONDS = 3
+GATHER_SECONDS = 4
 
 
 class Audit:
