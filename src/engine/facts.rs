@@ -1,10 +1,11 @@
 //! Compiled attributes.
 
+use super::set::Set;
 use super::symbol::Symbol;
 use super::words::{Span, Words};
 use crate::model::{Scalar, Value};
 
-/// The value is the span of a list, and not the one scalar.
+/// The value is the span of a list, and not the one scalar. The list's codes and its first value lie just before it.
 const IS_LIST: u8 = 1;
 /// The value, or the list's first, is a number.
 const IS_NUMBER: u8 = 2;
@@ -23,17 +24,18 @@ impl<'a> Facts<'a> {
         Self { items: &words.as_chunks().0[..count], words }
     }
 
+    #[inline]
     pub fn compile(name: &str, value: &Value, words: &mut Words) -> [Symbol; 2] {
         let name = Symbol::name(name);
         match value.scalars() {
-            [only @ Scalar::Number(_)] => [name.tagged(IS_NUMBER), Symbol::of(only)],
-            [only] => [name, Symbol::of(only)],
-            // A long list is sorted, so a first number is kept apart, just before it.
-            list @ [first @ Scalar::Number(_), ..] => {
-                words.append(std::iter::once(Symbol::of(first)));
-                [name.tagged(IS_LIST | IS_NUMBER), words.list(list, None)]
+            [Scalar::Number(only)] => [name.tagged(IS_NUMBER), Symbol::number(*only)],
+            [Scalar::Text(only)] => [name, Symbol::text(only)],
+            list => {
+                let (head, first) = (words.reserve(2), value.number());
+                let (codes, others) = words.list(list, None);
+                words.set(head, 0, [codes, Symbol::number(first.unwrap_or_default())]);
+                [name.tagged(if first.is_some() { IS_LIST | IS_NUMBER } else { IS_LIST }), others]
             }
-            list => [name.tagged(IS_LIST), words.list(list, None)],
         }
     }
 
@@ -49,11 +51,14 @@ impl<'a> Facts<'a> {
 
     /// An attribute's values. Empty if it is missing.
     #[inline]
-    pub fn values(self, attribute: Symbol) -> &'a [Symbol] {
+    pub fn values(self, attribute: Symbol) -> Set<'a> {
         match self.find(attribute) {
-            None => &[],
-            Some((tag, span)) if tag & IS_LIST != 0 => Span::read(*span, self.words),
-            Some((_, value)) => std::slice::from_ref(value),
+            None => Set::default(),
+            Some((tag, span)) if tag & IS_LIST != 0 => {
+                Set { codes: self.words[Span::of(*span).start - 2].bits(), others: Span::read(*span, self.words) }
+            }
+            Some((IS_NUMBER, value)) if let Some(codes) = Set::code(value.as_number()) => Set { codes, others: &[] },
+            Some((_, value)) => Set { codes: 0, others: std::slice::from_ref(value) },
         }
     }
 

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::Handle;
 use super::profile::{Profile, Reach, blocks};
 use super::scene::Scene;
+use super::set::Set;
 use super::symbol::Symbol;
 use super::teams::{self, ALL_ROLES};
 use crate::model::{AvoidScope, Lineup, RelaxBy, Seats, Team, Text, Time};
@@ -163,7 +164,7 @@ impl<'a> Group<'a> {
         let teams = teams::form(&self.scene, &self.members).filter(|teams| self.gap_holds(teams))?;
         let backfill = self.in_game().then(|| self.members[0]);
         Some(Proposal {
-            members: self.members[usize::from(backfill.is_some())..].into(),
+            members: Members::from_slice(&self.members[usize::from(backfill.is_some())..]),
             backfill,
             lineup: Lineup { teams, ..Lineup::default() },
             region: self.region()?.map(|reach| reach.name.clone()).unwrap_or_default(),
@@ -189,9 +190,7 @@ impl<'a> Group<'a> {
         for &attribute in self.profiles().flat_map(Profile::shared) {
             if !seen.contains(&attribute) {
                 seen.push(attribute);
-                let common =
-                    |value: &Symbol| self.profiles().all(|member| value.is_in(member.facts().values(attribute)));
-                if !self.scene.profile(self.members[0]).facts().values(attribute).iter().any(common) {
+                if !Set::have_one_in_common(self.profiles().map(|member| member.facts().values(attribute))) {
                     unshared.push(attribute);
                 }
             }

@@ -20,6 +20,7 @@ pub struct Liking {
 
 impl Liking {
     /// `None` if the ticket has no number for the attribute.
+    #[inline]
     pub fn compile(affinity: &Affinity, own: Facts) -> Option<[Symbol; 4]> {
         let name = Symbol::name(&affinity.attribute);
         let [own, margin, weight] = [own.number(name)?, affinity.margin, affinity.weight].map(Symbol::number);

@@ -19,6 +19,7 @@ mod queue_order;
 mod referee;
 mod scene;
 mod search;
+mod set;
 mod symbol;
 mod teams;
 mod test;
@@ -44,6 +45,7 @@ use self::profile::Profile;
 use self::referee::{Referee, Stop};
 use self::search::Searcher;
 use self::waiting::{State, Waiting};
+use self::words::Words;
 use crate::model::{Entry, PoolSettings, RelaxBy, Seats, Strategy, Time};
 
 /// Names a ticket from its insertion until it leaves. It may then come to name another.
@@ -89,6 +91,8 @@ pub struct Round {
     pub cut_short: bool,
     /// Roughly, index nodes visited plus pairs checked.
     pub steps: usize,
+    /// How many of those the index has been told of.
+    steps_at_tidying: usize,
     /// Tickets tried as anchors or matched.
     tickets: usize,
     max_steps: usize,
@@ -149,14 +153,21 @@ impl Engine {
         let mut compiled = Vec::new();
         self.waiting.reserve(sources.len());
         for (chunk, start) in sources.chunks(CHUNK).zip((0..).step_by(CHUNK)) {
-            let compile = |(index, source)| {
-                let entry = make(start + index, source)?;
-                Ok((Profile::compile(&entry, &self.plan), keep.then(|| Arc::new(entry))))
+            let compile = |words: &mut Words, (index, source)| match make(start + index, source) {
+                Ok(entry) if keep => Ok((Profile::compile(&entry, &self.plan, words), Some(Arc::new(entry)))),
+                Ok(ref entry) => Ok((Profile::compile(entry, &self.plan, words), None)),
+                Err(error) => Err(error),
             };
             if chunk.len() >= PARALLEL_FROM / 4 {
-                chunk.par_iter().enumerate().map(compile).collect_into_vec(&mut compiled);
+                chunk
+                    .par_iter()
+                    .enumerate()
+                    .with_min_len(64)
+                    .map_init(Words::default, compile)
+                    .collect_into_vec(&mut compiled);
             } else {
-                compiled.extend(chunk.iter().enumerate().map(compile));
+                let mut words = Words::default();
+                compiled.extend(chunk.iter().enumerate().map(|source| compile(&mut words, source)));
             }
             handles.extend(
                 compiled.drain(..).map(|result| result.map(|(profile, entry)| self.admit(profile, entry, now))),
@@ -172,11 +183,13 @@ impl Engine {
     }
 
     pub fn insert(&mut self, entry: Entry, now: Time) -> Handle {
-        let handle = self.admit(Profile::compile(&entry, &self.plan), Some(Arc::new(entry)), now);
+        let profile = Profile::compile(&entry, &self.plan, &mut Words::default());
+        let handle = self.admit(profile, Some(Arc::new(entry)), now);
         self.gather.note_change(&self.plan.settings, now);
         handle
     }
 
+    #[inline]
     fn admit(&mut self, profile: Profile, entry: Option<Arc<Entry>>, now: Time) -> Handle {
         self.gather.note_arrival(profile.submitted_at);
         let handle = self.waiting.insert(profile, &self.plan, now);
@@ -356,6 +369,12 @@ impl Engine {
         outdated || gave_up && matched || self.shared_step.is_some_and(|step| step <= now)
     }
 
+    /// Readies the index for more searches.
+    fn tidy(&mut self, now: Time, round: &mut Round) {
+        let steps = round.steps - std::mem::replace(&mut round.steps_at_tidying, round.steps);
+        self.waiting.tidy(&self.plan, now, self.seats, steps);
+    }
+
     fn searcher(&mut self, now: Time) -> Searcher<'_> {
         let scene = self.waiting.scene(&self.plan, now, self.seats);
         Searcher {
@@ -367,6 +386,7 @@ impl Engine {
         }
     }
 
+    #[inline]
     fn propose(&mut self, proposal: Proposal, round: &mut Round) {
         (self.pass.matched, self.hold_is_sure) = (true, false);
         proposal.parties().for_each(|handle| self.waiting.take(handle, &self.plan));

@@ -69,20 +69,18 @@ pub struct Person {
 }
 
 impl Profile {
-    pub fn compile(entry: &Entry, plan: &Plan) -> Self {
+    pub fn compile(entry: &Entry, plan: &Plan, words: &mut Words) -> Self {
         let (ticket, pool) = (&entry.ticket, &*plan.settings);
         let attributes = ticket.all_attributes(pool);
         let facts = attributes.0.len();
         let tests = if plan.ignores_requirements { 0 } else { ticket.requirements.len() + pool.requirements.len() };
 
-        let mut words = Words::default();
-        let spans =
-            [2 * facts, 3 * tests, 4 * (ticket.affinities.len() + pool.affinities.len())].map(|len| words.reserve(len));
+        let spans = words.start([2 * facts, 3 * tests, 4 * (ticket.affinities.len() + pool.affinities.len())]);
         for (index, (name, value)) in attributes.0.iter().enumerate() {
-            let fact = Facts::compile(name, value, &mut words);
+            let fact = Facts::compile(name, value, words);
             words.set(spans[0], index, fact);
         }
-        let mut compiler = Compiler { words: &mut words, facts, found_rare: false };
+        let mut compiler = Compiler { words, facts, found_rare: false };
         for (index, requirement) in ticket.requirements.iter().chain(&pool.requirements).take(tests).enumerate() {
             let test = compiler.requirement(requirement);
             compiler.words.set(spans[1], index, test);

@@ -33,9 +33,10 @@ impl Engine {
             gathering.into_iter().for_each(|since| self.gather.note_change(&self.plan.settings, since));
         }
         if !tickets.is_sorted_by_key(rank) {
-            let mut ranked: Vec<_> = tickets.iter().map(|handle| (rank(handle), *handle)).collect();
-            // Arrivals are mostly in order already, which a merge sort exploits.
-            ranked.sort();
+            // Arrivals are mostly in order already, and priorities few. Two stable sorts exploit both.
+            let mut ranked: Vec<_> = tickets.iter().map(|handle| (rank(handle).0, *handle)).collect();
+            ranked.sort_by_key(|(rank, _)| Reverse(rank.earliness));
+            ranked.sort_by(|(a, _), (b, _)| (b.rating + 0.0).total_cmp(&(a.rating + 0.0)));
             tickets = ranked.into_iter().map(|(_, handle)| handle).collect();
         }
         self.anchors.extend(tickets);
@@ -43,14 +44,9 @@ impl Engine {
 
     /// Lets the anchors in line take their turns, until none is left or the budget is spent.
     pub(super) fn take_turns(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        let (mut batch, mut solo, mut tidied_at) = (MIN_BATCH, 0, round.steps);
+        let (mut batch, mut solo) = (MIN_BATCH, 0);
         while !self.anchors.is_empty() && !round.is_spent() {
-            self.waiting.tidy(
-                &self.plan,
-                now,
-                self.seats,
-                round.steps - std::mem::replace(&mut tidied_at, round.steps),
-            );
+            self.tidy(now, round);
             if self.referee.is_some() || solo > 0 || self.anchors.len() < PARALLEL_FROM / 2 {
                 solo = usize::saturating_sub(solo, 1);
                 self.take_turn(now, round)?;
@@ -116,6 +112,7 @@ impl Engine {
         wasted
     }
 
+    #[inline]
     fn accept(&mut self, anchor: Handle, attempt: Attempt, round: &mut Round) -> Result<(), Stop> {
         round.steps += attempt.steps;
         round.tickets += 1;

@@ -17,11 +17,13 @@ const SCANNED: usize = 8;
 const TAG_BITS: u64 = 0b111;
 
 impl Symbol {
+    #[inline]
     pub fn text(text: &str) -> Self {
         Self(xxh3_64(text.as_bytes()))
     }
 
     /// An attribute's name. Its low bits are clear, to take a tag.
+    #[inline]
     pub fn name(name: &str) -> Self {
         Self::text(name).untagged()
     }
@@ -63,16 +65,14 @@ impl Symbol {
         f64::from_bits(self.0)
     }
 
-    /// A place on a line, so that the index can keep equal values together.
+    /// A place on a line, which a 32-bit float can hold.
     pub fn ordinal(self) -> f64 {
         f64::from((self.mixed() >> 40) as u32)
     }
 
-    /// One of the low 31 bits. Small whole numbers, the usual codes for maps and modes, never share one.
+    /// One of the low 31 bits.
     pub fn bit(self) -> u32 {
-        let code = self.as_number() as u32;
-        let exact = code < 31 && f64::from(code).to_bits() == self.0;
-        1 << if exact { code } else { (((self.mixed() >> 32) * 31) >> 32) as u32 }
+        1 << (((self.mixed() >> 32) * 31) >> 32)
     }
 
     fn mixed(self) -> u64 {
@@ -86,6 +86,7 @@ impl Symbol {
         }
     }
 
+    #[inline]
     pub fn is_in(self, list: &[Symbol]) -> bool {
         if list.len() > SCANNED {
             list.binary_search(&self).is_ok()

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::facts::Facts;
+use super::set::Set;
 use super::symbol::Symbol;
 use super::words::{Span, Words};
 use crate::model::{Form, Requirement};
@@ -20,11 +21,11 @@ const STAGED: u8 = 6;
 pub enum Test<'a> {
     OneOf {
         attribute: Symbol,
-        values: &'a [Symbol],
+        values: Set<'a>,
     },
     NoneOf {
         attribute: Symbol,
-        values: &'a [Symbol],
+        values: Set<'a>,
     },
     Range {
         attribute: Symbol,
@@ -78,11 +79,17 @@ pub struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
+    #[inline]
     pub fn requirement(&mut self, requirement: &Requirement) -> [Symbol; 3] {
         let attribute = Symbol::name(&requirement.attribute);
         if requirement.relax.is_empty() {
-            return self.form(attribute, &requirement.form);
+            self.form(attribute, &requirement.form)
+        } else {
+            self.staged(attribute, requirement)
         }
+    }
+
+    fn staged(&mut self, attribute: Symbol, requirement: &Requirement) -> [Symbol; 3] {
         self.found_rare = true;
         let versions = self.words.reserve(3 * (1 + requirement.relax.len()));
         for (index, (_, form)) in requirement.versions().enumerate() {
@@ -93,32 +100,35 @@ impl Compiler<'_> {
         [attribute.tagged(STAGED), versions.word(), self.words.append(starts).word()]
     }
 
+    #[inline(always)]
     fn form(&mut self, attribute: Symbol, form: &Form) -> [Symbol; 3] {
         let (own, unused) = (Facts::leading(self.words.as_slice(), self.facts), Symbol::default());
-        let (tag, a, b) = match form {
+        let (tag, (a, b)) = match form {
             Form::OneOf(values) => {
                 let known = own.list(attribute);
-                (ONE_OF, self.words.list(values, known), unused)
+                (ONE_OF, self.words.list(values, known))
             }
-            Form::NoneOf(values) => (NONE_OF, self.words.list(values, None), unused),
-            Form::Range { min, max } => (RANGE, Symbol::number(*min), Symbol::number(*max)),
+            Form::NoneOf(values) => (NONE_OF, self.words.list(values, None)),
+            Form::Range { min, max } => (RANGE, (Symbol::number(*min), Symbol::number(*max))),
             Form::Within(gap) => {
-                (WITHIN, Symbol::number(own.number(attribute).unwrap_or(f64::NAN)), Symbol::number(*gap))
+                (WITHIN, (Symbol::number(own.number(attribute).unwrap_or(f64::NAN)), Symbol::number(*gap)))
             }
             Form::Shared => {
                 self.found_rare = true;
-                (SHARED, unused, unused)
+                (SHARED, (unused, unused))
             }
-            Form::Any(nested) => {
-                let span = self.words.reserve(3 * nested.len());
-                for (index, requirement) in nested.iter().enumerate() {
-                    let test = self.requirement(requirement);
-                    self.words.set(span, index, test);
-                }
-                (ANY, span.word(), unused)
-            }
+            Form::Any(nested) => (ANY, (self.nested(nested).word(), unused)),
         };
         [attribute.tagged(tag), a, b]
+    }
+
+    fn nested(&mut self, requirements: &[Requirement]) -> Span {
+        let span = self.words.reserve(3 * requirements.len());
+        for (index, requirement) in requirements.iter().enumerate() {
+            let test = self.requirement(requirement);
+            self.words.set(span, index, test);
+        }
+        span
     }
 }
 
@@ -126,6 +136,15 @@ impl<'a> Tests<'a> {
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = Test<'a>> {
         self.items.iter().map(
+            #[inline(always)]
+            move |item| self.read(item),
+        )
+    }
+
+    /// Those that test an attribute, or may do so within.
+    #[inline]
+    pub fn about(self, attribute: Symbol) -> impl Iterator<Item = Test<'a>> {
+        self.items.iter().filter(move |[name, ..]| name.untagged() == attribute || name.tag() >= ANY).map(
             #[inline(always)]
             move |item| self.read(item),
         )
@@ -149,10 +168,11 @@ impl<'a> Tests<'a> {
     #[inline(always)]
     fn read(self, &[name, a, b]: &[Symbol; 3]) -> Test<'a> {
         let (attribute, list) = (name.untagged(), |span| Span::read(span, self.words));
+        let set = || Set { codes: a.bits(), others: list(b) };
         let nested = || Tests { items: list(a).as_chunks().0, ..self };
         match name.tag() {
-            ONE_OF => Test::OneOf { attribute, values: list(a) },
-            NONE_OF => Test::NoneOf { attribute, values: list(a) },
+            ONE_OF => Test::OneOf { attribute, values: set() },
+            NONE_OF => Test::NoneOf { attribute, values: set() },
             RANGE => Test::Range { attribute, min: a.as_number(), max: b.as_number() },
             WITHIN => Test::Within { attribute, own: a.as_number(), gap: b.as_number() },
             SHARED => Test::Shared { attribute },
@@ -179,7 +199,7 @@ impl Test<'_> {
     #[inline(always)]
     pub fn holds(self, trial: &Trial) -> bool {
         let Trial { own, other, .. } = trial;
-        let overlap = |wanted: &[Symbol], attribute| other.values(attribute).iter().any(|held| held.is_in(wanted));
+        let overlap = |wanted: Set, attribute| wanted.overlaps(other.values(attribute));
         match self {
             Test::OneOf { attribute, values } => overlap(values, attribute),
             Test::NoneOf { attribute, values } => !overlap(values, attribute),

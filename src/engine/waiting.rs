@@ -16,6 +16,10 @@ use crate::model::{Seats, Time, limits};
 const WAKING_STEPS: usize = 4;
 /// Building the index costs about this many steps of a search for each ticket.
 const REBUILD_STEPS: usize = 32;
+/// Searches that take fewer steps than this for each ticket that they remove are not misled by the removed ones.
+const MISLED_STEPS: usize = 6;
+/// Removals are passed up the index this many at a time, so that they share its upper levels.
+const STALE_TICKETS: usize = 32;
 
 pub struct Waiting {
     /// By handle, like `states` and `alarms`.
@@ -26,6 +30,7 @@ pub struct Waiting {
     vacant: Vec<Handle>,
     index: Index,
     steps_since_build: usize,
+    steps_since_tightening: usize,
     /// Tickets that came or changed since the stuck ones were last reconsidered.
     fresh: Vec<Handle>,
     /// When each ticket's limits next change.
@@ -60,6 +65,7 @@ impl Waiting {
             vacant: Vec::new(),
             index,
             steps_since_build: 0,
+            steps_since_tightening: 0,
             fresh: Vec::new(),
             timers: BTreeSet::new(),
             backfills: BTreeSet::new(),
@@ -133,6 +139,7 @@ impl Waiting {
         self.profiles.reserve(more.saturating_sub(self.vacant.len()));
     }
 
+    #[inline]
     pub fn insert(&mut self, profile: Profile, plan: &Plan, now: Time) -> Handle {
         let handle = self.vacant.pop().unwrap_or(self.profiles.len() as Handle);
         if let Some(slot) = self.profiles.get_mut(handle as usize) {
@@ -154,6 +161,7 @@ impl Waiting {
     }
 
     /// Makes a new or taken ticket available.
+    #[inline]
     pub fn enlist(&mut self, handle: Handle, plan: &Plan, now: Time) {
         let profile = &self.profiles[handle as usize];
         if let Some(alarm) = next_change(profile, plan, now) {
@@ -172,6 +180,7 @@ impl Waiting {
     }
 
     /// Takes a ticket out of the running, and keeps it.
+    #[inline]
     pub fn take(&mut self, handle: Handle, plan: &Plan) {
         if !self.timers.is_empty() {
             self.timers.remove(&(std::mem::take(&mut self.alarms[handle as usize]), handle));
@@ -224,11 +233,15 @@ impl Waiting {
     /// Readies the index for more searches, within a pass. It is rebuilt if that would cost less than they have of late.
     pub fn tidy(&mut self, plan: &Plan, now: Time, seats: Seats, steps: usize) {
         self.steps_since_build += steps;
+        self.steps_since_tightening += steps;
         if self.steps_since_build > REBUILD_STEPS * self.tickets && self.index.is_threadbare() {
             self.steps_since_build = 0;
             self.index.refresh(&Scene { plan, profiles: &self.profiles, now, seats });
         }
-        self.index.tighten();
+        if self.steps_since_tightening > MISLED_STEPS * self.index.stale_count().max(STALE_TICKETS) {
+            self.steps_since_tightening = 0;
+            self.index.tighten();
+        }
     }
 
     /// Opens the stuck tickets that are compatible with a fresh one. No other can have gained a match.
@@ -239,7 +252,7 @@ impl Waiting {
             if self.stuck == 0 || !matches!(self.states[fresh as usize], State::Open | State::Stuck) {
                 continue;
             }
-            let mut cursor = Cursor::new(&self.index, scene, fresh, scratch);
+            let mut cursor = Cursor::new(&self.index, &scene, fresh, scratch);
             while let Some(candidate) = cursor.next().filter(|_| cursor.steps < steps_left) {
                 cursor.steps += 1;
                 let state = &mut self.states[candidate.handle as usize];
@@ -331,6 +344,7 @@ impl Waiting {
 }
 
 /// When a ticket's requirements, limits, strictness or regions next change.
+#[inline]
 fn next_change(ticket: &Profile, plan: &Plan, now: Time) -> Option<Time> {
     if ticket.extras.is_none() && plan.steps.is_empty() {
         return None;

@@ -4,8 +4,7 @@
 //! An item's first word is its attribute's name, tagged with its kind. Lists and nested requirements
 //! follow, and an item refers to them by a [`Span`].
 
-use smallvec::SmallVec;
-
+use super::set::Set;
 use super::symbol::Symbol;
 use crate::model::Scalar;
 
@@ -16,9 +15,9 @@ pub struct Span {
     pub len: usize,
 }
 
-/// A block in the making.
+/// A block in the making. One serves many tickets in turn.
 #[derive(Default)]
-pub struct Words(SmallVec<[Symbol; 64]>);
+pub struct Words(Vec<Symbol>);
 
 impl Span {
     pub fn word(self) -> Symbol {
@@ -39,14 +38,27 @@ impl Span {
 }
 
 impl Words {
+    /// Starts a block, with stretches of these lengths to be set later.
+    #[inline]
+    pub fn start<const N: usize>(&mut self, lens: [usize; N]) -> [Span; N] {
+        self.0.clear();
+        let mut end = self.reserve(lens.iter().sum()).start;
+        lens.map(|len| {
+            end += len;
+            Span { start: end - len, len }
+        })
+    }
+
     /// Adds words to be set later.
+    #[inline]
     pub fn reserve(&mut self, len: usize) -> Span {
         let start = self.0.len();
-        self.0.resize(start + len, Symbol::default());
+        self.0.extend(std::iter::repeat_n(Symbol::default(), len));
         Span { start, len }
     }
 
     /// Sets item `index` of a reserved stretch.
+    #[inline]
     pub fn set<const N: usize>(&mut self, span: Span, index: usize, item: [Symbol; N]) {
         self.0[span.start + N * index..][..N].copy_from_slice(&item);
     }
@@ -57,19 +69,28 @@ impl Words {
         Span { start, len: self.0.len() - start }
     }
 
-    /// Adds a list for [`Symbol::is_in`], unless it is there already. A ticket often asks for the very values that it has.
-    pub fn list(&mut self, values: &[Scalar], known: Option<Symbol>) -> Symbol {
-        let span = self.append(values.iter().map(Symbol::of));
-        Symbol::arrange(&mut self.0[span.start..]);
-        match known.filter(|known| Span::read(*known, &self.0) == &self.0[span.start..]) {
-            Some(known) => {
-                self.0.truncate(span.start);
-                known
+    /// Compiles a [`Set`], as its codes and the span of its other values. If those are the `known` ones, they are
+    /// not kept twice: a ticket often asks for the very values that it has.
+    pub fn list(&mut self, values: &[Scalar], known: Option<Symbol>) -> (Symbol, Symbol) {
+        let (start, mut codes) = (self.0.len(), 0);
+        for value in values {
+            match value {
+                Scalar::Number(number) if let Some(code) = Set::code(*number) => codes |= code,
+                _ => self.0.push(Symbol::of(value)),
             }
-            None => span.word(),
         }
+        let mut span = Span { start, len: self.0.len() - start }.word();
+        if self.0.len() > start {
+            Symbol::arrange(&mut self.0[start..]);
+            if let Some(known) = known.filter(|known| Span::read(*known, &self.0) == &self.0[start..]) {
+                self.0.truncate(start);
+                span = known;
+            }
+        }
+        (Symbol::from_bits(codes), span)
     }
 
+    #[inline]
     pub fn as_slice(&self) -> &[Symbol] {
         &self.0
     }

@@ -15,12 +15,14 @@ pub struct Invalid {
 
 impl Invalid {
     #[cold]
+    #[inline(never)]
     pub fn new(path: impl Display, problem: impl Display) -> Self {
         Self { path: path.to_string(), problem: problem.to_string() }
     }
 
     /// The same fault, as seen from the message that holds `field`.
     #[cold]
+    #[inline(never)]
     pub fn under(mut self, field: impl Display) -> Self {
         let joint = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
         self.path = format!("{field}{joint}{}", self.path);
@@ -93,7 +95,8 @@ pub fn check_number(path: &str, number: f64) -> Result<(), Invalid> {
     Err(Invalid::new(path, format_args!("is {number:e}; it must be a number within ±{:e}", limits::MAGNITUDE)))
 }
 
-pub(super) fn check_not_negative(path: &str, number: f64) -> Result<(), Invalid> {
+#[inline]
+pub fn check_not_negative(path: &str, number: f64) -> Result<(), Invalid> {
     check_number(path, number)?;
     if number < 0.0 {
         return Err(Invalid::new(path, format_args!("is {number}; it must not be negative")));

@@ -9,6 +9,7 @@ use super::{Attributes, Form, PartyRule, Player, PoolSettings, Scalar, TeamShape
 
 impl Ticket {
     /// The ticket's own attributes, then those it lacks and its players have.
+    #[inline]
     pub fn all_attributes(&self, pool: &PoolSettings) -> Cow<'_, Attributes> {
         let mut all = Cow::Borrowed(&self.attributes);
         for (name, _) in self.players.iter().flat_map(|player| &player.attributes.0) {
@@ -21,6 +22,7 @@ impl Ticket {
     }
 
     /// The skill of the player at `index`: their own, else the ticket's, else the pool's default.
+    #[inline]
     pub fn skill(&self, index: usize, pool: &PoolSettings) -> f64 {
         let of = |attributes: &Attributes| {
             let ordinal = || Some(attributes.number("mu")? - 3.0 * attributes.number("sigma")?);

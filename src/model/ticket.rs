@@ -169,6 +169,7 @@ impl Entry {
     }
 
     /// Whether the player at `index` is strict: by their ticket, or else by their stored preference.
+    #[inline]
     pub fn is_strict(&self, index: usize) -> bool {
         let stated = self.ticket.players.get(index).and_then(|player| player.strict);
         stated.unwrap_or_else(|| self.strict_players.contains(self.ticket.player_id(index)))

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use crate::engine::profile::Profile;
 use crate::engine::scene::Scene;
+use crate::engine::set::Set;
 use crate::engine::symbol::Symbol;
 use crate::engine::test::Test;
 use crate::model::{RelaxBy, Widening};
@@ -57,9 +58,6 @@ struct Interval {
 }
 
 impl Level {
-    /// That of a group with no members.
-    pub const OPEN: Self = Self { held: f32::INFINITY, wanted: f32::NEG_INFINITY };
-
     pub fn meets(self, other: Level) -> bool {
         self.held >= other.wanted
     }
@@ -69,19 +67,15 @@ impl Mask {
     pub fn meets(self, other: Mask) -> bool {
         self.held & other.wanted != 0
     }
-
-    /// Whether every ticket that passes this one, both ways, passes `other`.
-    pub fn implies(self, other: Mask) -> bool {
-        self.held & !other.held | self.wanted & !other.wanted == 0
-    }
 }
 
 impl Axis {
     /// The ticket's gates from below and from above. The second is the first, mirrored.
+    #[inline]
     pub fn levels(self, scene: &Scene, ticket: &Profile) -> [Level; 2] {
         let (held, wanted) = match self {
             Axis::Number(attribute) => {
-                let wanted = demand(scene, ticket, |test| match test {
+                let wanted = demand(scene, ticket, attribute, |test| match test {
                     Test::Range { attribute: name, min, max } if name == attribute => Interval { low: min, high: max },
                     Test::Within { attribute: name, own, gap } if name == attribute => Interval::around(own, gap),
                     _ => Interval::ALL,
@@ -97,13 +91,14 @@ impl Axis {
                 (ticket.facts().number(attribute).map_or(Interval::ALL, Interval::point), wanted)
             }
             Axis::Ordinal(attribute) => {
-                let hull = |values: &[Symbol]| {
-                    values.iter().map(|value| Interval::point(value.ordinal())).fold(Interval::NONE, Demand::either)
-                };
-                let wanted =
-                    demand(scene, ticket, |test| wanted_values(test, ticket, attribute).map_or(Interval::ALL, hull));
+                let hull = |values: Set| values.ordinals().map(Interval::point).fold(Interval::NONE, Demand::either);
+                let wanted = demand(scene, ticket, attribute, |test| {
+                    wanted_values(test, ticket, attribute).map_or(Interval::ALL, hull)
+                });
                 (hull(ticket.facts().values(attribute)), wanted)
             }
+            // A running game is not held to the gap between teams of one.
+            Axis::Skill if ticket.backfill().is_some() => (Interval::ALL, Interval::ALL),
             Axis::Skill => (Interval::point(ticket.lowest_skill()), wanted_skill(scene, ticket)),
         };
         [
@@ -114,12 +109,14 @@ impl Axis {
 }
 
 impl Bits {
+    #[inline]
     pub fn mask(self, scene: &Scene, ticket: &Profile) -> Mask {
-        let bits = |values: &[Symbol]| values.iter().fold(0, |bits, value| bits | value.bit());
         match self {
             Bits::Values(attribute) => Mask {
-                held: PRESENT | bits(ticket.facts().values(attribute)),
-                wanted: demand(scene, ticket, |test| wanted_values(test, ticket, attribute).map_or(u32::MAX, bits)),
+                held: PRESENT | ticket.facts().values(attribute).bits(),
+                wanted: demand(scene, ticket, attribute, |test| {
+                    wanted_values(test, ticket, attribute).map_or(u32::MAX, Set::bits)
+                }),
             },
             Bits::Regions => {
                 let Some(reach) = ticket.reach() else { return Mask { held: u32::MAX, wanted: u32::MAX } };
@@ -134,7 +131,8 @@ impl Bits {
 }
 
 /// The list of which a test wants one value, if it is such a test of this attribute.
-fn wanted_values<'a>(test: Test<'a>, ticket: &'a Profile, attribute: Symbol) -> Option<&'a [Symbol]> {
+#[inline(always)]
+fn wanted_values<'a>(test: Test<'a>, ticket: &'a Profile, attribute: Symbol) -> Option<Set<'a>> {
     match test {
         Test::OneOf { attribute: name, values } if name == attribute => Some(values),
         Test::Shared { attribute: name } if name == attribute => Some(ticket.facts().values(attribute)),
@@ -173,9 +171,9 @@ trait Demand: Copy {
     fn either(self, other: Self) -> Self;
 }
 
-/// What a ticket's tests demand together, given what each plain test demands.
-#[inline]
-fn demand<'a, D: Demand>(scene: &Scene, ticket: &'a Profile, plain: impl Fn(Test<'a>) -> D) -> D {
+/// What a ticket's tests demand of an attribute together, given what each plain test demands.
+#[inline(always)]
+fn demand<'a, D: Demand>(scene: &Scene, ticket: &'a Profile, attribute: Symbol, plain: impl Fn(Test<'a>) -> D) -> D {
     fn nested<'a, D: Demand>(test: Test<'a>, wait: Duration, by: RelaxBy, plain: &impl Fn(Test<'a>) -> D) -> D {
         let one = |test| nested(test, wait, by, plain);
         match test {
@@ -186,11 +184,14 @@ fn demand<'a, D: Demand>(scene: &Scene, ticket: &'a Profile, plain: impl Fn(Test
             _ => plain(test),
         }
     }
-    let one = |test| match test {
-        Test::Any(_) | Test::Staged(_) => nested(test, scene.wait(ticket), scene.plan.settings.relax_by, &plain),
-        _ => plain(test),
-    };
-    ticket.tests().iter().map(one).fold(D::ALL, D::both)
+    let mut all = D::ALL;
+    for test in ticket.tests().about(attribute) {
+        all = all.both(match test {
+            Test::Any(_) | Test::Staged(_) => nested(test, scene.wait(ticket), scene.plan.settings.relax_by, &plain),
+            _ => plain(test),
+        });
+    }
+    all
 }
 
 impl Interval {

@@ -8,17 +8,21 @@ mod gate;
 mod layout;
 mod query;
 mod rank;
+mod rows;
 mod tree;
+mod walk;
 
 pub use cursor::{Candidate, Cursor, Scratch};
 pub use gate::Bits;
 pub use rank::Rank;
-pub use tree::PARALLEL_FROM;
 
 use self::layout::Layout;
 use self::tree::Tree;
 use super::Handle;
 use super::scene::Scene;
+
+/// Work on fewer tickets than this stays on one thread.
+pub const PARALLEL_FROM: usize = 2_048;
 
 #[derive(Debug)]
 pub struct Index {
@@ -28,6 +32,8 @@ pub struct Index {
     places: Vec<Place>,
     /// Inserted since the last refresh. Some may have been removed again.
     pending: Vec<Handle>,
+    /// Bits that include the size of every indexed party.
+    sizes: u32,
     vectors: fearless_simd::Level,
 }
 
@@ -41,18 +47,27 @@ enum Place {
 impl Index {
     /// An empty index that scans with the given vector instructions.
     pub fn new(vectors: fearless_simd::Level) -> Self {
-        Self { layout: Layout::default(), trees: Vec::new(), places: Vec::new(), pending: Vec::new(), vectors }
+        Self {
+            layout: Layout::default(),
+            trees: Vec::new(),
+            places: Vec::new(),
+            pending: Vec::new(),
+            sizes: 0,
+            vectors,
+        }
     }
 
     /// Adds an absent ticket. Searches find it after the next [`Index::refresh`].
+    #[inline]
     pub fn insert(&mut self, handle: Handle) {
-        if self.places.len() <= handle as usize {
-            self.places.resize(handle as usize + 1, Place::Absent);
+        while self.places.len() <= handle as usize {
+            self.places.push(Place::Absent);
         }
         self.places[handle as usize] = Place::Pending;
         self.pending.push(handle);
     }
 
+    #[inline]
     pub fn remove(&mut self, handle: Handle) {
         let place = self.places.get_mut(handle as usize).map(|place| std::mem::replace(place, Place::Absent));
         if let Some(Place::At { tree, position }) = place {
@@ -88,11 +103,17 @@ impl Index {
             self.places[*handle as usize] = Place::At { tree: self.trees.len() as u8, position: position as u32 };
         }
         self.trees.push(tree);
+        self.sizes = self.trees.iter().fold(0, |sizes, tree| sizes | tree.sizes());
     }
 
     /// Catches the bounds up with the removals, which spares later searches from visiting what has gone.
     pub fn tighten(&mut self) {
         self.trees.iter_mut().for_each(Tree::tighten);
+    }
+
+    /// How many removals the bounds have yet to catch up with.
+    pub fn stale_count(&self) -> usize {
+        self.trees.iter().map(Tree::stale_count).sum()
     }
 
     /// Whether the largest tree has lost three quarters of its tickets.
@@ -103,5 +124,14 @@ impl Index {
     /// Takes up the tickets' current priorities.
     pub fn reprioritise(&mut self, scene: &Scene) {
         self.trees.iter_mut().for_each(|tree| tree.reprioritise(scene));
+    }
+
+    /// An indexed ticket's tree, and its position there.
+    #[inline]
+    fn place(&self, handle: Handle) -> Option<(usize, usize)> {
+        match self.places.get(handle as usize)? {
+            Place::At { tree, position } => Some((usize::from(*tree), *position as usize)),
+            Place::Absent | Place::Pending => None,
+        }
     }
 }

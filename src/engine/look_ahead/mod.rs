@@ -46,7 +46,7 @@ impl Engine {
                 round.cut_short = true;
                 return Ok(());
             }
-            self.waiting.tidy(&self.plan, now, self.seats, 0);
+            self.tidy(now, round);
             let Some(proposal) = self.next_match(queue, now, round)? else {
                 self.hold_end.take_if(|end| *end <= now);
                 return Ok(());

@@ -121,7 +121,9 @@ impl Searcher<'_> {
             run.backtrack()
         };
         attempt.steps += run.cursor.steps;
-        attempt.undone.extend(run.undone);
+        if !run.undone.is_empty() {
+            attempt.undone.extend_from_slice(&run.undone);
+        }
         outcome
     }
 }

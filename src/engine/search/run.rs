@@ -1,6 +1,6 @@
 //! One anchor's search in progress.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Break, MAX_REPAIRS, MAX_UNDOS, Outcome, Searcher, finish};
 use crate::engine::Handle;
@@ -18,7 +18,7 @@ const SHORTLIST_A_SEAT: usize = 8;
 const MAX_SHORTLIST: usize = 2_048;
 
 pub struct Run<'a> {
-    pub scene: Scene<'a>,
+    pub scene: &'a Scene<'a>,
     pub group: Group<'a>,
     pub cursor: Cursor<'a>,
     referee: Option<&'a mut Referee>,
@@ -36,20 +36,21 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// `None` if the anchor makes no match even by itself.
+    #[inline(always)]
     pub fn start(searcher: &'a mut Searcher, anchor: Handle, without: Option<Handle>) -> Option<Self> {
         let Searcher { scene, waiting, scratch, referee, sketching } = searcher;
         let mut group = Group::new(*scene);
         if !group.try_add(anchor) || scene.profile(anchor).backfill().is_none() && !waiting.could_seat(scene) {
             return None;
         }
-        let mut cursor = Cursor::new(waiting.index(), *scene, anchor, scratch);
+        let mut cursor = Cursor::new(waiting.index(), scene, anchor, scratch);
         cursor.need(group.open_roles(), group.open_seats());
         Some(Self {
-            scene: *scene,
+            scene,
             group,
             cursor,
             referee: referee.as_deref_mut(),
-            without: without.into_iter().collect(),
+            without: without.map_or_else(Members::new, |suspect| smallvec![suspect]),
             is_trial: without.is_some(),
             sketching: *sketching,
             vetted: Vec::new(),
@@ -119,10 +120,10 @@ impl<'a> Run<'a> {
         let (mut shortlist, mut most) = (Vec::new(), SHORTLIST_A_SEAT * self.scene.seats.max);
         let mut complete = self.extend_shortlist(&mut shortlist, most)?;
         while self.undone.len() < MAX_UNDOS {
-            let rated: Vec<_> = shortlist.iter().map(|candidate| (candidate.handle, candidate.rank.rating())).collect();
+            let rated: Vec<_> = shortlist.iter().map(|candidate| (candidate.handle, candidate.rank.rating)).collect();
             let seats = self.group.playable_seats();
             let Some(referee) = &mut self.referee else { break };
-            let picks = match referee.select(&self.scene, anchor, &rated, seats)? {
+            let picks = match referee.select(self.scene, anchor, &rated, seats)? {
                 Ruling::Answer(Some(picks)) => picks,
                 Ruling::Answer(None) if complete => return Ok(Outcome::Impossible),
                 Ruling::Answer(None) if most < MAX_SHORTLIST => {
@@ -257,7 +258,7 @@ impl<'a> Run<'a> {
         if let Some(sketch) = (self.sketching && !self.has(Hook::Teams)).then(|| self.group.sketch()).flatten() {
             return Ok(Some(sketch));
         }
-        match finish(&self.scene, &self.group, self.referee.as_deref_mut(), self.is_trial)? {
+        match finish(self.scene, &self.group, self.referee.as_deref_mut(), self.is_trial)? {
             Ruling::Answer(proposal) => Ok(proposal),
             Ruling::Baseline | Ruling::Failed => Err(Break::TeamsFailed(self.group.members().into())),
         }

@@ -31,7 +31,7 @@ impl Run<'_> {
         self.start_over();
         self.cursor.need(roles, self.group.open_seats());
         let (scene, anchor) = (self.scene, self.group.members()[0]);
-        let regions = |ticket| Bits::Regions.mask(&scene, scene.profile(ticket)).held;
+        let regions = |ticket| Bits::Regions.mask(scene, scene.profile(ticket)).held;
         let (anchor_regions, mut anywhere, mut by_region, mut some_waited) = (regions(anchor), 0, [0; 32], false);
         let mut next = Some(anchor);
         while let Some(ticket) = next {

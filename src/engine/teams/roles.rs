@@ -33,6 +33,7 @@ pub struct Quota {
 }
 
 impl RoleChoices {
+    #[inline]
     pub fn new(wanted: &[Text], roles: &[Text]) -> Self {
         let mut choices =
             Self { mask: if wanted.is_empty() { ALL_ROLES } else { 1 << OPEN }, order: [u8::MAX; RANKED] };

@@ -1,0 +1,236 @@
+//! Fetching the best few tickets of a tree.
+//!
+//! The walk is depth-first. It takes the most promising lane first, and skips every lane whose bound is
+//! below the worst of the few that it has. Where it can, it starts at the anchor's own leaf and works upward:
+//! the neighbours there soon leave nothing to visit elsewhere.
+
+use std::cmp::Reverse;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, mask64x8, u64x8};
+
+use super::Rank;
+use super::query::Query;
+use super::rows::EARLINESS;
+use super::tree::{FAN, Lanes, Tree};
+use crate::engine::profile::Profile;
+use crate::engine::scene::Scene;
+
+/// A haul of up to this many is kept in order as it grows. A larger one is sorted whenever it has doubled.
+const ORDERED_UP_TO: usize = 64;
+const ALL_LANES: u8 = u8::MAX;
+
+/// The best tickets that rank below `after`.
+pub struct Haul {
+    /// Best first, once settled.
+    pub found: Vec<Found>,
+    pub after: Rank,
+    /// The worst of them if there are enough, and else the lowest rank.
+    pub floor: Rank,
+    enough: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Found {
+    pub rank: Rank,
+    pub tree: u32,
+    pub position: u32,
+}
+
+pub struct Walk<'a, S> {
+    pub simd: S,
+    pub scene: &'a Scene<'a>,
+    pub anchor: &'a Profile,
+    pub query: &'a Query,
+    pub haul: &'a mut Haul,
+    /// See [`super::layout::Layout::sparse`].
+    pub sparse: bool,
+    pub tree: &'a Tree,
+    pub tree_number: usize,
+    /// The anchor's position, if it is in this tree.
+    pub home: Option<usize>,
+    /// Nodes visited.
+    pub steps: usize,
+}
+
+impl Default for Haul {
+    fn default() -> Self {
+        Self { found: Vec::new(), after: Rank::HIGHEST, floor: Rank::HIGHEST, enough: 0 }
+    }
+}
+
+impl Haul {
+    #[inline]
+    pub fn start(&mut self, after: Rank, enough: usize) {
+        self.found.clear();
+        (self.after, self.floor, self.enough) = (after, Rank::LOWEST, enough);
+    }
+
+    /// Readies it to be read.
+    #[inline]
+    pub fn settle(&mut self) {
+        if self.enough > ORDERED_UP_TO {
+            self.trim();
+        }
+    }
+
+    /// Takes a ticket that ranks above the floor.
+    #[inline(always)]
+    fn add(&mut self, new: Found) {
+        if self.enough > ORDERED_UP_TO {
+            self.found.push(new);
+            if self.found.len().is_multiple_of(self.enough) {
+                self.trim();
+            }
+            return;
+        }
+        if self.found.len() < self.enough {
+            self.found.push(new);
+        }
+        let mut place = self.found.len() - 1;
+        while place > 0 && self.found[place - 1].rank < new.rank {
+            self.found[place] = self.found[place - 1];
+            place -= 1;
+        }
+        self.found[place] = new;
+        if let Some(worst) = self.found.get(self.enough - 1) {
+            self.floor = worst.rank;
+        }
+    }
+
+    #[inline(never)]
+    fn trim(&mut self) {
+        self.found.sort_by_key(|found| Reverse(found.rank));
+        self.found.truncate(self.enough);
+        self.floor = self.found.get(self.enough - 1).map_or(Rank::LOWEST, |worst| worst.rank);
+    }
+}
+
+impl<S: Simd> Walk<'_, S> {
+    /// Adds the tree's best to the haul.
+    #[inline(always)]
+    pub fn run(&mut self) {
+        let top = self.tree.starts.len() - 1;
+        match self.home.filter(|_| self.query.looks_nearby) {
+            None if top > 0 => self.descend(top, 0),
+            None => self.visit_leaf(0),
+            Some(home) => {
+                let mut visited = home / FAN;
+                self.visit_leaf(visited);
+                for level in 1..=top {
+                    self.visit(level, visited / FAN, !(1 << (visited % FAN)));
+                    visited /= FAN;
+                }
+            }
+        }
+    }
+
+    /// The one call that is not inlined, so it has to turn the vector instructions on again.
+    #[inline(always)]
+    fn descend(&mut self, level: usize, index: usize) {
+        self.simd.vectorize(
+            #[inline(always)]
+            || self.visit(level, index, ALL_LANES),
+        );
+    }
+
+    /// Visits some lanes of an inner node.
+    #[inline(always)]
+    fn visit(&mut self, level: usize, index: usize, lanes: u8) {
+        let node = self.tree.starts[level] + index;
+        let Some((mut lanes, ratings, earliness)) = self.enter(node, lanes, self.sparse) else { return };
+        while lanes != 0 {
+            let lane = match ratings {
+                Some(ratings) => self.best_lane(lanes, ratings, earliness),
+                None => lanes.trailing_zeros() as usize,
+            };
+            if level == 1 {
+                self.visit_leaf(index * FAN + lane)
+            } else {
+                self.descend(level - 1, index * FAN + lane)
+            }
+            lanes &= !(1 << lane);
+            if let Some(ratings) = ratings {
+                lanes &= self.above_floor(ratings, earliness);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn visit_leaf(&mut self, leaf: usize) {
+        let home = self.home.unwrap_or(usize::MAX);
+        let lanes = !(u8::from(home / FAN == leaf) << (home % FAN));
+        let Some((mut lanes, Some(mut ratings), earliness)) = self.enter(leaf, lanes, false) else { return };
+        if !self.query.is_exact {
+            ratings = f64x8::load_array_ref(self.simd, &self.rate_one_by_one(leaf, lanes));
+            lanes &= self.above_floor(ratings, earliness);
+        }
+        lanes &= ratings.simd_le(self.haul.after.rating).to_bitmask() as u8;
+        while lanes != 0 {
+            let lane = self.best_lane(lanes, ratings, earliness);
+            let rank = Rank { rating: ratings.to_array()[lane], earliness: earliness[lane] };
+            if rank < self.haul.after {
+                self.haul.add(Found { rank, tree: self.tree_number as u32, position: (leaf * FAN + lane) as u32 });
+            }
+            lanes &= !(1 << lane) & self.above_floor(ratings, earliness);
+        }
+    }
+
+    /// Those of some lanes of a node that are worth a visit, if any are, with the bounds of all.
+    /// While nothing has been found in a sparse pool, all that passes the gates will be visited, and may go `unrated`.
+    #[inline(always)]
+    fn enter<'t>(&mut self, node: usize, lanes: u8, unrated: bool) -> Option<(u8, Option<f64x8<S>>, &'t Lanes<u64>)>
+    where
+        Self: 't,
+    {
+        self.steps += 1;
+        let (tree, mut lanes) = (self.tree, lanes & self.tree.live[node]);
+        // Whichever test is the likelier to settle it goes first.
+        if self.sparse {
+            lanes &= self.query.passing(self.simd, tree.gates.of(node));
+            if lanes == 0 {
+                return None;
+            }
+        }
+        let ranks = tree.ranks.of(node);
+        if unrated && self.haul.floor.rating == f64::NEG_INFINITY {
+            return Some((lanes, None, &ranks[EARLINESS]));
+        }
+        let ratings = self.query.bounds(self.simd, ranks);
+        lanes &= self.above_floor(ratings, &ranks[EARLINESS]);
+        if lanes != 0 && !self.sparse {
+            lanes &= self.query.passing(self.simd, tree.gates.of(node));
+        }
+        (lanes != 0).then_some((lanes, Some(ratings), &ranks[EARLINESS]))
+    }
+
+    #[inline(never)]
+    fn rate_one_by_one(&self, leaf: usize, lanes: u8) -> Lanes<f64> {
+        let rate = |lane| self.anchor.rating(self.scene.profile(self.tree.handles[leaf * FAN + lane]));
+        std::array::from_fn(|lane| if lanes & 1 << lane != 0 { rate(lane) } else { f64::NEG_INFINITY })
+    }
+
+    #[inline(always)]
+    fn above_floor(&self, ratings: f64x8<S>, earliness: &Lanes<u64>) -> u8 {
+        let floor = self.haul.floor;
+        let earlier = u64x8::load_array_ref(self.simd, earliness).simd_gt(floor.earliness);
+        (ratings.simd_gt(floor.rating) | (ratings.simd_eq(floor.rating) & earlier)).to_bitmask() as u8
+    }
+
+    /// Of some lanes, one or more, the one with the highest rank.
+    #[inline(always)]
+    fn best_lane(&self, lanes: u8, ratings: f64x8<S>, earliness: &Lanes<u64>) -> usize {
+        let lowest = f64x8::splat(self.simd, f64::NEG_INFINITY);
+        let ratings = mask64x8::from_bitmask(self.simd, lanes.into()).select(ratings, lowest);
+        let mut tied = lanes & ratings.simd_eq(ratings.reduce_max()).to_bitmask() as u8;
+        let mut best = tied.trailing_zeros() as usize % FAN;
+        loop {
+            tied &= tied.wrapping_sub(1);
+            if tied == 0 {
+                return best;
+            }
+            let lane = tied.trailing_zeros() as usize % FAN;
+            best = if earliness[lane] > earliness[best] { lane } else { best };
+        }
+    }
+}
