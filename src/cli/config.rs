@@ -19,6 +19,9 @@ pub enum Command {
     Check {
         #[arg(default_value = "config.json")]
         file: PathBuf,
+        /// Print JSON.
+        #[arg(long)]
+        json: bool,
     },
     /// Print the JSON Schema of a config file, for editors.
     Schema,
@@ -26,12 +29,12 @@ pub enum Command {
 
 pub fn run(command: Command) -> Result<()> {
     match command {
-        Command::Check { file } => check(&file),
+        Command::Check { file, json } => check(&file, json),
         Command::Schema => Ok(say(format_args!("{:#}", json_schema::<ConfigFile>("Matchwright's config.json")))?),
     }
 }
 
-fn check(file: &Path) -> Result<()> {
+fn check(file: &Path, json: bool) -> Result<()> {
     let config = Config::load(file)?;
     config.notices.iter().for_each(|notice| note(format_args!("notice: {notice}")));
     config.node.tls.iter().try_for_each(check_certificate)?;
@@ -39,6 +42,10 @@ fn check(file: &Path) -> Result<()> {
     for (name, pool) in config.entries() {
         let name = if name.is_empty() { "defaultPool" } else { name };
         start_rules(&host, name, pool).with_context(|| format!("the rules of the pool {name:?}"))?;
+    }
+    if json {
+        let pools: Vec<_> = config.pools.keys().collect();
+        return Ok(say(serde_json::json!({ "pools": pools, "notices": config.notices }))?);
     }
     Ok(say(format_args!("{} is valid; pools listed: {}", file.display(), config.pools.len()))?)
 }

@@ -22,7 +22,7 @@ use crate::wire::v1;
 /// Tickets that are left over expire by themselves.
 const TICKET_SECONDS: f64 = 60.0;
 /// After the last submit, the run ends once no match has come for this long. That is past the longest gathering.
-const LULL: Duration = Duration::from_secs(4);
+const LULL: Duration = Duration::from_secs(5);
 /// Acknowledgements in flight, so that a durable store's round trips overlap.
 const ACKS_AT_ONCE: usize = 8;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -50,7 +50,7 @@ pub struct Args {
 }
 
 /// A message that stands for a ticket.
-trait Input: Message + Name + Default {
+trait Input: Message + Name + Default + Clone {
     fn id(&mut self) -> &mut String;
     fn convert(&self) -> Result<Ticket, Invalid>;
 }
@@ -114,10 +114,9 @@ pub fn run(args: &Args) -> Result<()> {
         )?);
     }
 
-    let file = TextFile::read(&args.file, INPUT_BYTES)?;
     let mut out = BufWriter::new(std::io::stdout().lock());
     let seconds = if args.crymatch {
-        let tickets = read::<crymatch::Ticket>(&file, &settings)?;
+        let tickets = read::<crymatch::Ticket>(&args.file, &settings)?;
         let (proposals, seconds) = play(&tickets, &settings, guest, now)?;
         for (proposal, number) in proposals.iter().zip(1..) {
             let matched_ticket_global_ids =
@@ -131,7 +130,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
         seconds
     } else {
-        let wire = read::<v1::Ticket>(&file, &settings)?;
+        let wire = read::<v1::Ticket>(&args.file, &settings)?;
         note_unknown_attributes(wire.iter(), std::iter::once(&stated));
         let (proposals, seconds) = play(&wire, &settings, guest, now)?;
         let tickets: Vec<_> = wire.iter().map(Input::convert).collect::<Result<_, _>>()?;
@@ -154,9 +153,9 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// Decodes a file's tickets, and refuses it at the first that is bad. One without an id is named by its place.
-fn read<T: Input>(file: &TextFile, settings: &PoolSettings) -> Result<Vec<T>> {
+fn read<T: Input>(file: &Path, settings: &PoolSettings) -> Result<Vec<T>> {
     let mut ids = HashSet::new();
-    Ok(file.items(|mut ticket: T| {
+    Ok(TextFile::read(file, INPUT_BYTES)?.items(|mut ticket: T| {
         if ticket.id().is_empty() {
             *ticket.id() = format!("ticket-{}", ids.len() + 1);
         }
@@ -164,7 +163,8 @@ fn read<T: Input>(file: &TextFile, settings: &PoolSettings) -> Result<Vec<T>> {
         if !ids.insert(ticket.id().clone()) {
             return Err(Invalid::new("id", format_args!("{:?} is the id of an earlier ticket", ticket.id())));
         }
-        Ok(ticket)
+        // Decoding leaves every list room to grow. A copy has none, and takes half the memory.
+        Ok(ticket.clone())
     })?)
 }
 

@@ -1,12 +1,18 @@
 //! Reading files as people and their editors save them.
 
+use std::convert::identity;
 use std::io::Read;
 use std::path::Path;
 
 use prost::{Message, Name};
+use rayon::prelude::*;
 
 use crate::model::{Invalid, check_size};
 use crate::wire::{Document, JsonError};
+
+/// A file's items are decoded this many at a time, and on all threads if there are enough.
+const DECODED_AT_ONCE: usize = 8_192;
+const PARALLEL_FROM: usize = 256;
 
 /// What is wrong with a file, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -82,16 +88,30 @@ impl TextFile {
         &self,
         mut accept: impl FnMut(M) -> Result<T, Invalid>,
     ) -> Result<Vec<T>, FileError> {
+        let decode = |stretch: &(usize, &str)| Ok(documents(*stretch)?.iter().map(Document::read).collect());
         let mut items = Vec::new();
-        for (line, text) in values(&self.text) {
-            let document = Document::parse(text, line).map_err(|error| self.json_error(error))?;
-            for item in document.into_iter().flat_map(Document::into_items) {
-                let accepted = item.read().and_then(|message| accept(message).map_err(|invalid| item.locate(invalid)));
-                items.push(accepted.map_err(|error| self.json_error(error))?);
+        for stretches in values(&self.text).chunks(DECODED_AT_ONCE) {
+            let decoded: Vec<Result<Vec<Result<M, _>>, _>> = if stretches.len() >= PARALLEL_FROM {
+                stretches.par_iter().map(decode).collect()
+            } else {
+                stretches.iter().map(decode).collect()
+            };
+            for (stretch, messages) in stretches.iter().zip(decoded) {
+                for (index, message) in messages.map_err(|error| self.json_error(error))?.into_iter().enumerate() {
+                    // Syntax trees are large, so one is made again if a fault has to be placed in it.
+                    let locate = |invalid| documents(*stretch).map_or_else(identity, |all| all[index].locate(invalid));
+                    let accepted = message.and_then(|message| accept(message).map_err(locate));
+                    items.push(accepted.map_err(|error| self.json_error(error))?);
+                }
             }
         }
         Ok(items)
     }
+}
+
+/// The items in one of a text's [`values`].
+fn documents((line, text): (usize, &str)) -> Result<Vec<Document<'_>>, JsonError> {
+    Ok(Document::parse(text, line)?.map(Document::into_items).unwrap_or_default())
 }
 
 /// Cuts text into top-level JSON values, each with the line on which its stretch starts.

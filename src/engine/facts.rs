@@ -40,7 +40,7 @@ impl<'a> Facts<'a> {
     }
 
     /// An attribute's number: its value, or a list's first.
-    #[inline]
+    #[inline(always)]
     pub fn number(self, attribute: Symbol) -> Option<f64> {
         match self.find(attribute)? {
             (IS_NUMBER, value) => Some(value.as_number()),
@@ -50,7 +50,7 @@ impl<'a> Facts<'a> {
     }
 
     /// An attribute's values. Empty if it is missing.
-    #[inline]
+    #[inline(always)]
     pub fn values(self, attribute: Symbol) -> Set<'a> {
         match self.find(attribute) {
             None => Set::default(),
@@ -62,6 +62,10 @@ impl<'a> Facts<'a> {
         }
     }
 
+    pub fn has(self, attribute: Symbol) -> bool {
+        self.find(attribute).is_some()
+    }
+
     /// The span of an attribute that is a list.
     pub fn list(self, attribute: Symbol) -> Option<Symbol> {
         self.find(attribute).filter(|(tag, _)| tag & IS_LIST != 0).map(|(_, span)| *span)
@@ -69,6 +73,6 @@ impl<'a> Facts<'a> {
 
     #[inline]
     fn find(self, attribute: Symbol) -> Option<(u8, &'a Symbol)> {
-        self.items.iter().find(|[name, _]| name.untagged() == attribute).map(|[name, value]| (name.tag(), value))
+        self.items.iter().find(|[name, _]| name.is(attribute)).map(|[name, value]| (name.tag(), value))
     }
 }

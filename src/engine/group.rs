@@ -34,6 +34,8 @@ pub struct Group<'a> {
     scene: Scene<'a>,
     members: SmallVec<[Handle; 16]>,
     seats: usize,
+    /// How many members have [`Profile::extras`].
+    with_extras: usize,
     /// The seats that this match may have.
     bounds: Seats,
 }
@@ -47,7 +49,7 @@ impl Proposal {
 
 impl<'a> Group<'a> {
     pub fn new(scene: Scene<'a>) -> Self {
-        Self { scene, members: SmallVec::new(), seats: 0, bounds: scene.seats }
+        Self { scene, members: SmallVec::new(), seats: 0, with_extras: 0, bounds: scene.seats }
     }
 
     /// Whether two tickets have a region in common, and whether they fit the teams, whatever else is between them.
@@ -96,8 +98,9 @@ impl<'a> Group<'a> {
         }
         self.members.push(handle);
         self.seats += newcomer.seats();
-        let plain = self.profiles().all(|member| member.extras.is_none());
-        let holds = (plain || self.shares_values() && self.region().is_some()) && self.fits_teams(newcomer);
+        self.with_extras += usize::from(newcomer.extras.is_some());
+        let holds =
+            (self.with_extras == 0 || self.shares_values() && self.region().is_some()) && self.fits_teams(newcomer);
         if !holds {
             self.undo();
         }
@@ -108,6 +111,7 @@ impl<'a> Group<'a> {
     pub fn undo(&mut self) {
         if let Some(handle) = self.members.pop() {
             self.seats -= self.scene.profile(handle).seats();
+            self.with_extras -= usize::from(self.scene.profile(handle).extras.is_some());
         }
     }
 
@@ -157,10 +161,18 @@ impl<'a> Group<'a> {
     }
 
     /// Forms the teams and picks the region, or finds that these members make no match as they stand.
+    #[inline]
     pub fn finish(&self) -> Option<Proposal> {
         if !self.is_full() && self.seats < self.playable_seats().min || self.seats < self.bounds.min {
             return None;
         }
+        if self.with_extras == 0 && self.scene.plan.teams.is_empty() {
+            return Some(Proposal { members: Members::from_slice(&self.members), ..Proposal::default() });
+        }
+        self.finish_in_full()
+    }
+
+    fn finish_in_full(&self) -> Option<Proposal> {
         let teams = teams::form(&self.scene, &self.members).filter(|teams| self.gap_holds(teams))?;
         let backfill = self.in_game().then(|| self.members[0]);
         Some(Proposal {
@@ -224,11 +236,13 @@ impl<'a> Group<'a> {
         Some(Some(best.1))
     }
 
+    #[inline]
     fn fits_teams(&self, newcomer: &Profile) -> bool {
+        self.scene.plan.teams.is_empty() || self.can_be_seated(newcomer)
+    }
+
+    fn can_be_seated(&self, newcomer: &Profile) -> bool {
         let plan = self.scene.plan;
-        if plan.teams.is_empty() {
-            return true;
-        }
         if !self.leaves_room_for_parties() || !plan.roles.is_empty() && !self.has_roles_for_all() {
             return false;
         }

@@ -146,33 +146,27 @@ impl Engine {
         S: Sync,
         E: Send,
     {
-        // Small enough that compiled tickets are still in cache when they are moved into place.
-        const CHUNK: usize = 4 * PARALLEL_FROM;
-        let (keep, is_new) = (self.referee.is_some(), self.gather.is_new());
-        let mut handles = Vec::with_capacity(sources.len());
-        let mut compiled = Vec::new();
-        self.waiting.reserve(sources.len());
-        for (chunk, start) in sources.chunks(CHUNK).zip((0..).step_by(CHUNK)) {
-            let compile = |words: &mut Words, (index, source)| match make(start + index, source) {
-                Ok(entry) if keep => Ok((Profile::compile(&entry, &self.plan, words), Some(Arc::new(entry)))),
-                Ok(ref entry) => Ok((Profile::compile(entry, &self.plan, words), None)),
-                Err(error) => Err(error),
-            };
-            if chunk.len() >= PARALLEL_FROM / 4 {
-                chunk
-                    .par_iter()
-                    .enumerate()
-                    .with_min_len(64)
-                    .map_init(Words::default, compile)
-                    .collect_into_vec(&mut compiled);
+        let (keep, is_new, plan) = (self.referee.is_some(), self.gather.is_new(), &self.plan);
+        let compile = |words: &mut Words, (index, source)| match make(index, source) {
+            Ok(entry) if keep => (Profile::compile(&entry, plan, words), Ok(Some(Arc::new(entry)))),
+            Ok(ref entry) => (Profile::compile(entry, plan, words), Ok(None)),
+            Err(error) => (Profile::default(), Err(error)),
+        };
+        let made = self.waiting.stage(|profiles| {
+            let mut both = (std::mem::take(profiles), Vec::new());
+            if sources.len() >= PARALLEL_FROM / 4 {
+                both.par_extend(sources.par_iter().enumerate().with_min_len(64).map_init(Words::default, compile));
             } else {
                 let mut words = Words::default();
-                compiled.extend(chunk.iter().enumerate().map(|source| compile(&mut words, source)));
+                both.extend(sources.iter().enumerate().map(|source| compile(&mut words, source)));
             }
-            handles.extend(
-                compiled.drain(..).map(|result| result.map(|(profile, entry)| self.admit(profile, entry, now))),
-            );
-        }
+            *profiles = both.0;
+            both.1
+        });
+        let first = self.waiting.first_staged();
+        let admit = |(made, staged): (Result<_, E>, _)| made.map(|entry| self.admit(staged, entry, now));
+        let handles: Vec<_> = made.into_iter().zip(first..).map(admit).collect();
+        self.waiting.drop_staged();
         if !sources.is_empty() {
             // A new engine may inherit tickets, which have gathered already.
             let times = handles.iter().flatten().map(|handle| self.waiting.profile(*handle).submitted_at);
@@ -184,15 +178,17 @@ impl Engine {
 
     pub fn insert(&mut self, entry: Entry, now: Time) -> Handle {
         let profile = Profile::compile(&entry, &self.plan, &mut Words::default());
-        let handle = self.admit(profile, Some(Arc::new(entry)), now);
+        self.waiting.stage(|profiles| profiles.push(profile));
+        let handle = self.admit(self.waiting.first_staged(), Some(Arc::new(entry)), now);
+        self.waiting.drop_staged();
         self.gather.note_change(&self.plan.settings, now);
         handle
     }
 
     #[inline]
-    fn admit(&mut self, profile: Profile, entry: Option<Arc<Entry>>, now: Time) -> Handle {
-        self.gather.note_arrival(profile.submitted_at);
-        let handle = self.waiting.insert(profile, &self.plan, now);
+    fn admit(&mut self, staged: usize, entry: Option<Arc<Entry>>, now: Time) -> Handle {
+        let handle = self.waiting.insert(staged, &self.plan, now);
+        self.gather.note_arrival(self.waiting.profile(handle).submitted_at);
         if let (Some(referee), Some(entry)) = (&mut self.referee, entry) {
             referee.hooks.remember(handle, entry);
         }
@@ -310,6 +306,12 @@ impl Engine {
     pub fn team_skills(&self, proposal: &Proposal) -> Vec<f64> {
         teams::mean_skills(&self.waiting.scene(&self.plan, Time::default(), self.seats), &proposal.lineup.teams)
             .collect()
+    }
+
+    /// Whether some ticket of an unsettled proposal, or the pool, may have a `shared` requirement.
+    pub fn may_share_values(&self, proposal: &Proposal) -> bool {
+        self.plan.ignores_requirements
+            || proposal.parties().any(|handle| !self.waiting.profile(handle).shared().is_empty())
     }
 
     /// How many tickets are set aside because hooks fail on them.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::symbol::Symbol;
 use super::teams::Quota;
 use crate::model::{PoolSettings, Seats, Text};
 
@@ -12,6 +13,8 @@ pub struct Plan {
     pub settings: Arc<PoolSettings>,
     /// Role `i` is bit `i` of a role mask.
     pub roles: Vec<Text>,
+    /// The attributes that can give a player a skill.
+    pub skill_names: [Symbol; 2],
     /// One for each of the settings' teams.
     pub teams: Vec<TeamPlan>,
     /// The seats of all teams together.
@@ -52,6 +55,7 @@ impl Plan {
         Self {
             quota: teams.iter().map(|team| &team.quota).sum(),
             gap_is_pairwise: settings.max_team_skill_gap.is_set() && teams.iter().all(|team| team.seats.max == 1),
+            skill_names: [&settings.skill_attribute, "mu"].map(Symbol::name),
             settings,
             roles,
             teams,

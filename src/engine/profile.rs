@@ -93,9 +93,11 @@ impl Profile {
             }
         }
 
+        // Comparing words is quicker than the model's search by name, which most often finds nothing.
+        let may_have_skill = plan.skill_names.iter().any(|name| Facts::leading(words.as_slice(), facts).has(*name));
         let person = |index| Person {
             id: Symbol::text(ticket.player_id(index)),
-            skill: ticket.skill(index, pool),
+            skill: if may_have_skill { ticket.skill(index, pool) } else { pool.default_skill },
             roles: RoleChoices::new(ticket.players.get(index).map_or(&[], |player| &player.roles), &plan.roles),
             // Those in a running game have their company already.
             strict: entry.backfill.is_none() && entry.is_strict(index),

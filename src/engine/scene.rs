@@ -53,15 +53,15 @@ impl<'a> Scene<'a> {
             && (!self.plan.gap_is_pairwise || self.close_in_skill(own, other))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn meets_requirements(&self, own: &Profile, other: &Profile, unshared: &[Symbol]) -> bool {
-        own.tests().all_hold(&self.trial(own, other, unshared))
+        let wait = || self.widening_wait(own, other.submitted_at);
+        own.tests().all_hold(other.facts(), wait, || self.trial(own, other, unshared))
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn trial<'t>(&self, own: &'t Profile, other: &'t Profile, unshared: &'t [Symbol]) -> Trial<'t> {
-        // Only a ticket with extras has requirements that widen.
-        let wait = if own.extras.is_some() { self.widening_wait(own, other.submitted_at) } else { Duration::ZERO };
+        let wait = self.widening_wait(own, other.submitted_at);
         Trial { own: own.facts(), other: other.facts(), wait, unshared }
     }
 

@@ -18,9 +18,13 @@ impl Set<'_> {
         (code < 64 && f64::from(code) == number).then(|| 1 << code)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn overlaps(self, other: Set) -> bool {
-        self.codes & other.codes != 0 || self.others.iter().any(|value| value.is_in(other.others))
+        #[inline(never)]
+        fn meet(these: &[Symbol], those: &[Symbol]) -> bool {
+            these.iter().any(|value| value.is_in(those))
+        }
+        self.codes & other.codes != 0 || !self.others.is_empty() && meet(self.others, other.others)
     }
 
     /// Whether some value is in all of the sets.

@@ -56,6 +56,11 @@ impl Symbol {
         (self.0 & TAG_BITS) as u8
     }
 
+    /// Whether this is that name, whatever their tags.
+    pub fn is(self, name: Symbol) -> bool {
+        self.0 ^ name.0 <= TAG_BITS
+    }
+
     pub fn untagged(self) -> Self {
         Self(self.0 & !TAG_BITS)
     }

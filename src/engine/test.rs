@@ -144,15 +144,35 @@ impl<'a> Tests<'a> {
     /// Those that test an attribute, or may do so within.
     #[inline]
     pub fn about(self, attribute: Symbol) -> impl Iterator<Item = Test<'a>> {
-        self.items.iter().filter(move |[name, ..]| name.untagged() == attribute || name.tag() >= ANY).map(
+        self.items.iter().filter(move |[name, ..]| name.is(attribute) || name.tag() >= ANY).map(
             #[inline(always)]
             move |item| self.read(item),
         )
     }
 
-    #[inline]
-    pub fn all_hold(self, trial: &Trial) -> bool {
-        self.items.iter().all(|item| self.read(item).holds(trial))
+    /// The usual forms, widening or not, are tried in a loop that calls nothing.
+    #[inline(always)]
+    pub fn all_hold<'t>(self, other: Facts, wait: impl Fn() -> Duration, trial: impl Fn() -> Trial<'t>) -> bool {
+        for mut item in self.items {
+            if item[0].tag() == STAGED
+                && let Test::Staged(stages) = self.read(item)
+            {
+                item = &stages.versions.items[stages.current(wait())];
+            }
+            let holds = match item[0].tag() {
+                ONE_OF | NONE_OF | RANGE | WITHIN => self.read(item).holds_of(other),
+                _ => self.holds_in_full(item, &trial()),
+            };
+            if !holds {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn holds_in_full(self, item: &[Symbol; 3], trial: &Trial) -> bool {
+        self.read(item).holds(trial)
     }
 
     /// Visits these tests and all inside them.
@@ -185,8 +205,12 @@ impl<'a> Tests<'a> {
 impl<'a> Stages<'a> {
     /// The version in force after `wait`, and then the later ones.
     pub fn from(self, wait: Duration) -> impl Iterator<Item = Test<'a>> {
-        let current = self.starts.iter().rposition(|start| u128::from(start.bits()) <= wait.as_micros());
-        Tests { items: &self.versions.items[current.unwrap_or(0)..], ..self.versions }.iter()
+        Tests { items: &self.versions.items[self.current(wait)..], ..self.versions }.iter()
+    }
+
+    #[inline(always)]
+    fn current(self, wait: Duration) -> usize {
+        self.starts.iter().rposition(|start| start.bits() <= wait.as_micros() as u64).unwrap_or(0)
     }
 
     /// The waits at which the requirement changes.
@@ -196,33 +220,31 @@ impl<'a> Stages<'a> {
 }
 
 impl Test<'_> {
-    #[inline(always)]
     pub fn holds(self, trial: &Trial) -> bool {
-        let Trial { own, other, .. } = trial;
-        let overlap = |wanted: Set, attribute| wanted.overlaps(other.values(attribute));
         match self {
-            Test::OneOf { attribute, values } => overlap(values, attribute),
-            Test::NoneOf { attribute, values } => !overlap(values, attribute),
+            Test::Shared { attribute } => {
+                !trial.unshared.contains(&attribute)
+                    && trial.own.values(attribute).overlaps(trial.other.values(attribute))
+            }
+            Test::Any(tests) => tests.items.is_empty() || tests.iter().any(|test| test.holds(trial)),
+            Test::Staged(stages) => stages.from(trial.wait).next().is_some_and(|test| test.holds(trial)),
+            _ => self.holds_of(trial.other),
+        }
+    }
+
+    /// For the forms that look at the other ticket alone.
+    #[inline(always)]
+    fn holds_of(self, other: Facts) -> bool {
+        match self {
+            Test::OneOf { attribute, values } => values.overlaps(other.values(attribute)),
+            Test::NoneOf { attribute, values } => !values.overlaps(other.values(attribute)),
             Test::Range { attribute, min, max } => {
                 other.number(attribute).is_some_and(|held| min <= held && held <= max)
             }
             Test::Within { attribute, own, gap } => {
                 other.number(attribute).is_some_and(|held| (held - own).abs() <= gap)
             }
-            Test::Shared { attribute } => {
-                !trial.unshared.contains(&attribute) && overlap(own.values(attribute), attribute)
-            }
-            Test::Any(_) | Test::Staged(_) => self.nested_holds(trial),
-        }
-    }
-
-    /// Kept apart from [`Test::holds`], which can then be inlined.
-    #[inline(never)]
-    fn nested_holds(self, trial: &Trial) -> bool {
-        match self {
-            Test::Any(tests) => tests.items.is_empty() || tests.iter().any(|test| test.holds(trial)),
-            Test::Staged(stages) => stages.from(trial.wait).next().is_some_and(|test| test.holds(trial)),
-            _ => false,
+            Test::Shared { .. } | Test::Any(_) | Test::Staged(_) => false,
         }
     }
 }

@@ -135,22 +135,32 @@ impl Waiting {
         self.timers.first().map(|(time, _)| *time)
     }
 
-    pub fn reserve(&mut self, more: usize) {
-        self.profiles.reserve(more.saturating_sub(self.vacant.len()));
+    /// Lets `append` add profiles after those that have handles. Most are then where they will stay.
+    pub fn stage<T>(&mut self, append: impl FnOnce(&mut Vec<Profile>) -> T) -> T {
+        append(&mut self.profiles)
     }
 
+    pub fn first_staged(&self) -> usize {
+        self.states.len()
+    }
+
+    /// Gives a staged profile a handle. They must be taken in order.
     #[inline]
-    pub fn insert(&mut self, profile: Profile, plan: &Plan, now: Time) -> Handle {
-        let handle = self.vacant.pop().unwrap_or(self.profiles.len() as Handle);
-        if let Some(slot) = self.profiles.get_mut(handle as usize) {
-            *slot = profile;
-        } else {
-            self.profiles.push(profile);
+    pub fn insert(&mut self, staged: usize, plan: &Plan, now: Time) -> Handle {
+        let handle = self.vacant.pop().unwrap_or_else(|| {
             self.states.push(State::Vacant);
             self.alarms.push(Time(0));
+            self.states.len() as Handle - 1
+        });
+        if handle as usize != staged {
+            self.profiles.swap(handle as usize, staged);
         }
         self.enlist(handle, plan, now);
         handle
+    }
+
+    pub fn drop_staged(&mut self) {
+        self.profiles.truncate(self.states.len());
     }
 
     pub fn remove(&mut self, handle: Handle, plan: &Plan) {

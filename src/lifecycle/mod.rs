@@ -36,7 +36,7 @@ pub fn sweep(txn: &mut Transaction, key: &Key) -> Result<(), Halt> {
     Ok(())
 }
 
-/// A fresh id of 128 random bits.
+/// A fresh random id. Its 24 digits are the most that a [`crate::model::Text`] holds without allocating.
 pub fn random_id() -> String {
-    format!("{:032x}", fastrand::u128(..))
+    format!("{:024x}", fastrand::u128(..) >> 32)
 }

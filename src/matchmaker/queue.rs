@@ -8,7 +8,7 @@ use super::figures::Figures;
 use crate::engine::{Engine, Handle, Hooks, Proposal, spread};
 use crate::lifecycle::forming::{Formed, Forming, Sighting};
 use crate::lifecycle::{Refusal, Stored, random_id};
-use crate::model::{Entry, Invalid, PoolSettings, Time};
+use crate::model::{Entry, Invalid, Player, PoolSettings, Ticket, Time};
 use crate::state::{Change, Key, Kind, Record};
 use crate::wire::internal::{BackfillRecord, TicketRecord};
 use crate::wire::{backfill_entry, match_to_wire, stored_entry, timestamp, v1};
@@ -142,7 +142,12 @@ impl Queue {
 
     fn forming(&self, proposal: &Proposal) -> Forming {
         let part = |handle: Handle| self.parts[handle as usize].as_ref();
-        let ticket = |handle| part(handle).and_then(|part| part.entry(&self.settings).ok()).unwrap_or_default().ticket;
+        // A match names its tickets and players. Only `shared` values call for decoding the rest.
+        let names_suffice = proposal.backfill.is_none() && !self.engine.may_share_values(proposal);
+        let ticket = |handle| match part(handle) {
+            Some(part) if names_suffice => part.names().unwrap_or_default(),
+            part => part.and_then(|part| part.entry(&self.settings).ok()).unwrap_or_default().ticket,
+        };
         let tickets: HashMap<_, _> = proposal.parties().map(|handle| (handle, ticket(handle))).collect();
         let formed = match_to_wire(proposal, &self.settings, |handle| &tickets[&handle]);
         Forming {
@@ -195,6 +200,13 @@ impl Part {
             (ticket.arrival, ticket.revision, ticket.submitted_at)
         };
         Some(Self { sighting: Sighting { key: key.clone(), arrival, revision }, since: Time(since), record })
+    }
+
+    /// The ticket, with nothing in it but ids and its pool.
+    fn names(&self) -> Option<Ticket> {
+        let record = TicketRecord::from_record(&self.record)?;
+        let players = record.player_ids.iter().map(|id| Player { id: id.into(), ..Player::default() }).collect();
+        Some(Ticket { id: self.sighting.key.id.clone(), pool: record.pool.into(), players, ..Ticket::default() })
     }
 
     fn entry(&self, settings: &PoolSettings) -> Result<Entry, Invalid> {

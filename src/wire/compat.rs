@@ -100,7 +100,10 @@ fn range(wire: &crymatch::Requirement) -> Option<(f64, f64)> {
 
 #[inline(always)]
 fn requirement(wire: &crymatch::Requirement) -> Requirement {
-    let form = range(wire).map_or_else(|| Form::OneOf(numbers(&wire.values)), |(min, max)| Form::Range { min, max });
+    let form = match range(wire) {
+        Some((min, max)) => Form::Range { min, max },
+        None => Form::OneOf(numbers(&wire.values)),
+    };
     Requirement::new(state_name(wire.key as usize), form)
 }
 
@@ -127,9 +130,14 @@ macro_rules! numbered {
         #[inline(always)]
         fn $name(index: usize) -> Text {
             static USUAL: &[Text] = &[$(Text::const_new(concat!($prefix, ".", $usual))),*];
-            USUAL.get(index).map_or_else(|| format_compact!("{}.{index}", $prefix), Text::clone)
+            if index < USUAL.len() { USUAL[index].clone() } else { unusual_name($prefix, index) }
         }
     };
 }
 numbered!(state_name, "state", 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 numbered!(affinity_name, "affinity", 0 1 2 3 4 5 6 7);
+
+#[cold]
+fn unusual_name(prefix: &str, index: usize) -> Text {
+    format_compact!("{prefix}.{index}")
+}

@@ -146,7 +146,23 @@ def test_every_command_that_calls_a_server_prints_json_a_line_if_asked(serve):
         assert messages and all(key in message if key else message == {} for message in messages), (command, output)
 
 
+def test_rules_test_gives_each_case_as_json_if_asked(tmp_path):
+    tickets = [{"id": "a"}, {"id": "b"}]
+    cases = [{"name": "both", "tickets": tickets, "matches": [["a", "b"]]}, {"tickets": tickets, "matches": []}]
+    (tmp_path / "cases.json").write_text(json.dumps(cases))
+    done = matchwright("rules", "test", RULES / "crossplay.wasm", tmp_path / "cases.json", "--json", status=1)
+    reports = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(each["name"], each["passed"], each["faults"]) for each in reports] == [
+        ("both", True, []),
+        ("case 2", False, ["unexpected: a, b"]),
+    ]
+
+
 def test_the_offline_reports_come_as_json_if_asked():
+    assert json.loads(matchwright("config", "check", ROOT / "config.json", "--json").stdout) == {
+        "pools": ["duel", "squad"],
+        "notices": [],
+    }
     assert json.loads(matchwright("rules", "check", RULES / "crossplay.wasm", "--json").stdout)["hooks"] == [
         "requirements"
     ]

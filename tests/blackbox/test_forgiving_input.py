@@ -244,6 +244,11 @@ FAULTS = {
         r".*rank",
     ),
     "a repeated attribute": ("tickets", '{}\n>>>{"attributes": {"a": 1, "a": 2}}', r"attributes\.a: is given twice"),
+    "the first of several faults far down a long file": (
+        "tickets",
+        "{}\n" * 9_000 + '[{},\n>>>{"priority": "NaN"},\n{"prioritty": 1}]\n' + "{}\n" * 500 + '{"idd": 1}',
+        r"priority: ",
+    ),
     "a file that was cut off": ("tickets", '{"id": "a"}\n>>>{"id": "b', r"not JSON"),
     "a misspelt action": ("events", '{"at": 0, "cancel": "a"}\n>>>{"at": 1, "sumbit": {}}', r"sumbit: .*submit\?"),
     "two actions": ("events", '\n>>>{"at": 0, "cancel": "a", "accept": "a"}', r"accept: .*cancel"),

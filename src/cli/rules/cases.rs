@@ -36,7 +36,7 @@ struct Case {
     expected: Vec<(Shape, bool)>,
 }
 
-pub fn run(module_path: &Path, files: &[PathBuf]) -> Result<()> {
+pub fn run(module_path: &Path, files: &[PathBuf], json: bool) -> Result<()> {
     let project = if module_path.ends_with(MODULE_FILE) {
         module_path.with_file_name("")
     } else {
@@ -55,12 +55,18 @@ pub fn run(module_path: &Path, files: &[PathBuf]) -> Result<()> {
     for (case, number) in cases.iter().zip(1..) {
         let (faults, notes) =
             case.run(&module, host.limits).unwrap_or_else(|error| (vec![error.to_string()], Vec::new()));
-        let name = if case.name.is_empty() { format!("case {number}") } else { plain(&case.name) };
-        say(format_args!("{:4}  {name}", if faults.is_empty() { "ok" } else { "FAIL" }))?;
-        faults.iter().chain(&notes).try_for_each(|line| say(format_args!("      {}", plain(line))))?;
+        let name = if case.name.is_empty() { format!("case {number}") } else { case.name.clone() };
         failed += usize::from(!faults.is_empty());
+        if json {
+            say(serde_json::json!({ "name": name, "passed": faults.is_empty(), "faults": faults, "notes": notes }))?;
+        } else {
+            say(format_args!("{:4}  {}", if faults.is_empty() { "ok" } else { "FAIL" }, plain(&name)))?;
+            faults.iter().chain(&notes).try_for_each(|line| say(format_args!("      {}", plain(line))))?;
+        }
     }
-    say(format_args!("{} passed, {failed} failed", cases.len() - failed))?;
+    if !json {
+        say(format_args!("{} passed, {failed} failed", cases.len() - failed))?;
+    }
     if failed > 0 {
         bail!("the module does not do what its cases expect");
     }

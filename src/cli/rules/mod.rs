@@ -57,6 +57,9 @@ pub enum Command {
         module: PathBuf,
         /// If none is given, the project's cases.json.
         cases: Vec<PathBuf>,
+        /// Print JSON, a line a case.
+        #[arg(long)]
+        json: bool,
     },
     /// Try a module on a running server's waiting tickets, and put it in force.
     Push(deploy::Push),
@@ -76,7 +79,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::New { lang, dir } => project::create(lang, &dir),
         Command::Build { dir, output } => toolchain::build(&dir, &output.unwrap_or_else(|| dir.join(MODULE_FILE))),
         Command::Check { module, settings, json } => check(&module_path(&module), &message_argument(&settings)?, json),
-        Command::Test { module, cases } => cases::run(&module_path(&module), &cases),
+        Command::Test { module, cases, json } => cases::run(&module_path(&module), &cases, json),
         Command::Push(push) => block_on(deploy::push(push)),
         Command::Rollback { pool, version, connection } => {
             block_on(deploy::roll_back(&connection, pool, version.unwrap_or_default()))

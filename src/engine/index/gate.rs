@@ -228,7 +228,7 @@ impl Demand for u32 {
 
     /// A list may meet two tests with two different values, so the bits cannot be intersected.
     fn both(self, other: Self) -> Self {
-        if other.count_ones() < self.count_ones() { other } else { self }
+        if self == Self::ALL || other.count_ones() < self.count_ones() { other } else { self }
     }
 
     fn either(self, other: Self) -> Self {

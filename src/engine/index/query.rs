@@ -19,10 +19,23 @@ pub struct Query {
     pub looks_nearby: bool,
     /// For each row of level gates, the least that passes every member's.
     levels: Vec<[f32; 4]>,
-    /// Rows of mask gates, each with bits of which a lane must have one. None is implied by another.
-    masks: Vec<(usize, u32)>,
-    /// The same for the roles and party sizes that the group has room for, unless that is all of them.
+    /// None is implied by an earlier one.
+    masks: Vec<Wanted>,
+    /// The bits of the roles and party sizes that the group has room for, unless that is all of them.
     pub needs: Option<[u32; 2]>,
+}
+
+/// Bits of which a lane must have one, in a row of the mask gates.
+#[derive(Clone, Copy)]
+struct Wanted {
+    row: u32,
+    bits: u32,
+}
+
+impl Wanted {
+    fn implies(self, other: Wanted) -> bool {
+        (self.row ^ other.row) | (self.bits & !other.bits) == 0
+    }
 }
 
 impl Query {
@@ -58,14 +71,10 @@ impl Query {
         }
         let is_first = self.masks.is_empty();
         for row in layout.masks_start()..layout.roles_row() {
-            let bits = word(row ^ 1);
-            if !is_first {
-                if self.masks.iter().any(|&(other, known)| (other == row) & (known & !bits == 0)) {
-                    continue;
-                }
-                self.masks.retain(|&(other, known)| (other != row) | (bits & !known != 0));
+            let new = Wanted { row: row as u32, bits: word(row ^ 1) };
+            if is_first || !self.masks.iter().fold(false, |implied, known| implied | known.implies(new)) {
+                self.masks.push(new);
             }
-            self.masks.push((row, bits));
         }
     }
 
@@ -78,8 +87,8 @@ impl Query {
                 failing |= u32x8::load_array_ref(simd, row).bitcast::<f32x8<S>>().simd_lt(*least);
             }
         }
-        for &(row, bits) in &self.masks {
-            failing |= misses(simd, &gates[row], bits);
+        for wanted in &self.masks {
+            failing |= misses(simd, &gates[wanted.row as usize], wanted.bits);
         }
         if let (Some([roles, sizes]), [.., their_roles, their_size]) = (self.needs, gates) {
             failing |= misses(simd, their_roles, roles) | misses(simd, their_size, sizes);

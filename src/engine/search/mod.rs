@@ -84,6 +84,7 @@ impl Searcher<'_> {
     }
 
     /// Searches again without each member in turn. The one whose absence cures the `teams` hook is to blame.
+    #[cold]
     fn find_culprit(&mut self, anchor: Handle, members: &[Handle], attempt: &mut Attempt) -> Outcome {
         let mut failed_without_each = true;
         for &suspect in members.iter().filter(|member| **member != anchor) {
@@ -106,6 +107,7 @@ impl Searcher<'_> {
         Outcome::GaveUp
     }
 
+    #[inline(always)]
     fn run(&mut self, anchor: Handle, without: Option<Handle>, attempt: &mut Attempt) -> Result<Outcome, Break> {
         if self.referee.as_ref().is_some_and(|referee| referee.withholds(anchor)) {
             return Ok(Outcome::GaveUp);
@@ -129,6 +131,7 @@ impl Searcher<'_> {
 }
 
 /// The match that a group makes, if any, once the `teams` hook has had its say.
+#[inline(always)]
 pub fn finish(
     scene: &Scene,
     group: &Group,

@@ -59,6 +59,7 @@ impl<'a> Run<'a> {
         })
     }
 
+    #[inline(always)]
     pub fn backtrack(&mut self) -> Result<Outcome, Break> {
         let mut path = SmallVec::new();
         loop {
@@ -95,6 +96,7 @@ impl<'a> Run<'a> {
     }
 
     /// Takes the best candidates that can join, and returns the match that they make, if any.
+    #[inline(always)]
     fn fill(&mut self, path: &mut SmallVec<[Rank; 16]>) -> Result<Option<Proposal>, Break> {
         while !self.group.is_full()
             && let Some(taken) = self.take_next()?
@@ -169,10 +171,15 @@ impl<'a> Run<'a> {
     }
 
     /// Adds the best candidate that can join.
+    #[inline(always)]
     fn take_next(&mut self) -> Result<Option<Candidate>, Stop> {
         if !self.has(Hook::Requirements) {
             return Ok(self.take_by_baseline());
         }
+        self.take_vetted()
+    }
+
+    fn take_vetted(&mut self) -> Result<Option<Candidate>, Stop> {
         loop {
             while let Some(candidate) = self.vetted.pop() {
                 if self.join(candidate.handle)? {
@@ -254,6 +261,7 @@ impl<'a> Run<'a> {
         self.cursor.need(self.group.open_roles(), self.group.open_seats());
     }
 
+    #[inline(always)]
     fn finish(&mut self) -> Result<Option<Proposal>, Break> {
         if let Some(sketch) = (self.sketching && !self.has(Hook::Teams)).then(|| self.group.sketch()).flatten() {
             return Ok(Some(sketch));

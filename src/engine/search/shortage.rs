@@ -33,7 +33,7 @@ impl Run<'_> {
         let (scene, anchor) = (self.scene, self.group.members()[0]);
         let regions = |ticket| Bits::Regions.mask(scene, scene.profile(ticket)).held;
         let (anchor_regions, mut anywhere, mut by_region, mut some_waited) = (regions(anchor), 0, [0; 32], false);
-        let mut next = Some(anchor);
+        let (mut next, mut most_in_one) = (Some(anchor), 0);
         while let Some(ticket) = next {
             let profile = scene.profile(ticket);
             if ticket == anchor || scene.compatible(scene.profile(anchor), profile) {
@@ -41,12 +41,20 @@ impl Run<'_> {
                 some_waited |= scene.wait(profile) >= scene.plan.settings.fill_wait;
                 match regions(ticket) & anchor_regions {
                     all if all == anchor_regions => anywhere += players,
-                    some => (0..32).filter(|bit| some & 1 << bit != 0).for_each(|bit| by_region[bit] += players),
+                    mut some => {
+                        while some != 0 {
+                            let region = &mut by_region[some.trailing_zeros() as usize];
+                            *region += players;
+                            (most_in_one, some) = (most_in_one.max(*region), some & (some - 1));
+                        }
+                    }
                 }
             }
-            let most = anywhere + by_region.into_iter().max().unwrap_or(0);
-            next = (most < enough).then(|| self.cursor.next()).flatten().map(|candidate| candidate.handle);
+            next = (anywhere + most_in_one < enough)
+                .then(|| self.cursor.next())
+                .flatten()
+                .map(|candidate| candidate.handle);
         }
-        (anywhere + by_region.into_iter().max().unwrap_or(0), some_waited)
+        (anywhere + most_in_one, some_waited)
     }
 }
