@@ -53,9 +53,9 @@ impl Engine {
                 continue;
             }
             let wasted = self.take_batch(now, batch, round);
-            if wasted * 8 < batch {
+            if wasted * 16 < batch {
                 batch = MAX_BATCH.min(2 * batch);
-            } else if wasted * 4 > batch && batch > MIN_BATCH {
+            } else if wasted * 8 > batch && batch > MIN_BATCH {
                 batch /= 2;
             } else if wasted * 2 > batch {
                 solo = SOLO_STRETCH;

@@ -201,7 +201,12 @@ impl Waiting {
             state @ (State::Open | State::Stuck) => {
                 self.stuck -= usize::from(state == State::Stuck);
                 self.index.remove(handle);
-                self.count(handle, plan, usize::wrapping_sub);
+                // Commits are serial, so it pays not to fetch a profile that can hold no news.
+                if self.players == self.tickets && self.with_age_priority == 0 && plan.roles.is_empty() {
+                    (self.tickets, self.players) = (self.tickets - 1, self.players - 1);
+                } else {
+                    self.count(handle, plan, usize::wrapping_sub);
+                }
             }
         }
     }

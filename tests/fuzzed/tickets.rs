@@ -30,7 +30,7 @@ pub fn run(bytes: &[u8]) {
     tickets.retain(|ticket| pool.admit(ticket).is_ok());
     let mut engine = Engine::new(pool.into(), None);
     // Enough copies for the index to measure them and set up its gates.
-    for (ticket, arrival) in tickets.into_iter().cycle().zip(0..if bytes.len() % 8 == 0 { 100 } else { 6 }) {
+    for (ticket, arrival) in tickets.into_iter().cycle().zip(0..if bytes.len().is_multiple_of(8) { 100 } else { 6 }) {
         let ticket = Ticket { id: arrival.to_string().into(), ..ticket };
         engine.insert(Entry { ticket, arrival, ..Entry::default() }, Time(0));
     }

@@ -82,7 +82,11 @@ impl Query {
     #[inline(always)]
     pub fn passing<S: Simd>(&self, simd: S, gates: &[Lanes<u32>]) -> u8 {
         let mut failing = mask32x8::splat(simd, false);
-        for (rows, least) in gates.as_chunks::<4>().0.iter().zip(&self.levels) {
+        for (axis, (rows, least)) in gates.as_chunks::<4>().0.iter().zip(&self.levels).enumerate() {
+            // The most selective axes come first, and two of them settle most leaves.
+            if axis == 2 && failing.all_true() {
+                return 0;
+            }
             for (row, least) in rows.iter().zip(least) {
                 failing |= u32x8::load_array_ref(simd, row).bitcast::<f32x8<S>>().simd_lt(*least);
             }

@@ -53,6 +53,13 @@ pub struct Walk<'a, S> {
     pub steps: usize,
 }
 
+/// The lanes of a node that are worth a visit, with the bounds of all its lanes.
+struct Prospects<'a, S: Simd> {
+    lanes: u8,
+    ratings: Option<f64x8<S>>,
+    earliness: &'a Lanes<u64>,
+}
+
 impl Default for Haul {
     fn default() -> Self {
         Self { found: Vec::new(), after: Rank::HIGHEST, floor: Rank::HIGHEST, enough: 0 }
@@ -106,7 +113,7 @@ impl Haul {
     }
 }
 
-impl<S: Simd> Walk<'_, S> {
+impl<'a, S: Simd> Walk<'a, S> {
     /// Adds the tree's best to the haul.
     #[inline(always)]
     pub fn run(&mut self) {
@@ -138,7 +145,7 @@ impl<S: Simd> Walk<'_, S> {
     #[inline(always)]
     fn visit(&mut self, level: usize, index: usize, lanes: u8) {
         let node = self.tree.starts[level] + index;
-        let Some((mut lanes, ratings, earliness)) = self.enter(node, lanes, self.sparse) else { return };
+        let Some(Prospects { mut lanes, ratings, earliness }) = self.enter(node, lanes, self.sparse) else { return };
         while lanes != 0 {
             let lane = match ratings {
                 Some(ratings) => self.best_lane(lanes, ratings, earliness),
@@ -160,7 +167,10 @@ impl<S: Simd> Walk<'_, S> {
     fn visit_leaf(&mut self, leaf: usize) {
         let home = self.home.unwrap_or(usize::MAX);
         let lanes = !(u8::from(home / FAN == leaf) << (home % FAN));
-        let Some((mut lanes, Some(mut ratings), earliness)) = self.enter(leaf, lanes, false) else { return };
+        let Some(Prospects { mut lanes, ratings: Some(mut ratings), earliness }) = self.enter(leaf, lanes, false)
+        else {
+            return;
+        };
         if !self.query.is_exact {
             ratings = f64x8::load_array_ref(self.simd, &self.rate_one_by_one(leaf, lanes));
             lanes &= self.above_floor(ratings, earliness);
@@ -176,13 +186,10 @@ impl<S: Simd> Walk<'_, S> {
         }
     }
 
-    /// Those of some lanes of a node that are worth a visit, if any are, with the bounds of all.
-    /// While nothing has been found in a sparse pool, all that passes the gates will be visited, and may go `unrated`.
+    /// Tries some lanes of a node. While nothing has been found in a sparse pool, all that passes
+    /// the gates will be visited, in whatever order, so it may go `unrated`.
     #[inline(always)]
-    fn enter<'t>(&mut self, node: usize, lanes: u8, unrated: bool) -> Option<(u8, Option<f64x8<S>>, &'t Lanes<u64>)>
-    where
-        Self: 't,
-    {
+    fn enter(&mut self, node: usize, lanes: u8, unrated: bool) -> Option<Prospects<'a, S>> {
         self.steps += 1;
         let (tree, mut lanes) = (self.tree, lanes & self.tree.live[node]);
         // Whichever test is the likelier to settle it goes first.
@@ -194,14 +201,14 @@ impl<S: Simd> Walk<'_, S> {
         }
         let ranks = tree.ranks.of(node);
         if unrated && self.haul.floor.rating == f64::NEG_INFINITY {
-            return Some((lanes, None, &ranks[EARLINESS]));
+            return Some(Prospects { lanes, ratings: None, earliness: &ranks[EARLINESS] });
         }
         let ratings = self.query.bounds(self.simd, ranks);
         lanes &= self.above_floor(ratings, &ranks[EARLINESS]);
         if lanes != 0 && !self.sparse {
             lanes &= self.query.passing(self.simd, tree.gates.of(node));
         }
-        (lanes != 0).then_some((lanes, Some(ratings), &ranks[EARLINESS]))
+        (lanes != 0).then_some(Prospects { lanes, ratings: Some(ratings), earliness: &ranks[EARLINESS] })
     }
 
     #[inline(never)]
