@@ -33,34 +33,38 @@ pub fn measure() {
     }
 }
 
-/// The seconds of a round apart from loading its tickets into the guest, and those of loading them.
+/// The seconds from tickets to matches when the guest holds the tickets already, and those of loading them into it.
 fn with_module(path: &Path, entries: &[Entry], runs: usize) -> (f64, f64) {
     let limits =
         RulesLimits { call: Duration::from_secs(60), round: Duration::from_secs(600), ..RulesLimits::default() };
     let (host, bytes) = (Host::new(limits, None).unwrap(), std::fs::read(path).unwrap());
     let (compiling, module) = timed(|| host.compile(&bytes).unwrap());
-    let (whole, (round, journal)) = best(runs, || {
+    let mut loading = f64::INFINITY;
+    let (matching, (round, journal)) = best(runs, || {
         let (settings, journal) = (pool(PAIRS), Journal::new("bench"));
         let guest =
             Guest::start(Arc::clone(&module), "bench", Arc::clone(&settings), "{}".into(), journal.clone(), NOW);
         let mut engine = Engine::new(settings, Some(Box::new(guest.unwrap())));
-        timed(|| {
-            load(&mut engine, entries);
-            (engine.lone_round(NOW), journal)
-        })
+        let (admitting, ()) = timed(|| load(&mut engine, entries));
+        // A round whose commits all fail leaves the tickets in the guest, and to be indexed again.
+        let first = engine.lone_round(NOW);
+        first.proposals.iter().for_each(|proposal| engine.settle(proposal, false, NOW));
+        loading = loading.min(journal.lock().loading.total.as_secs_f64());
+        let (playing, round) = timed(|| engine.lone_round(NOW));
+        assert_eq!(round.proposals, first.proposals);
+        (admitting + playing, (round, journal))
     });
     assert_eq!(journal.last_error(), None);
-    let loading = journal.lock().loading.total.as_secs_f64();
     println!(
         "  {}: {} KiB, compiled in {compiling:.2} s; {:.1} us to load a ticket; then {} matched in {:.1} ms; {} MiB",
         path.file_name().unwrap().display(),
         bytes.len() >> 10,
         loading * 1e6 / TICKETS as f64,
         matched(&round),
-        (whole - loading) * 1e3,
+        matching * 1e3,
         journal.lock().peak_memory_bytes >> 20,
     );
-    (whole - loading, loading)
+    (matching, loading)
 }
 
 /// The seconds that plain wasmtime takes to pass the records to a module, with no limits and nothing to convert.

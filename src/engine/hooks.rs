@@ -14,6 +14,8 @@ pub trait Hooks: Send {
     fn remember(&mut self, handle: Handle, entry: Arc<Entry>);
     fn set_skips(&mut self, handle: Handle, skips: u32);
     fn forget(&mut self, handle: Handle);
+    /// A hint that these tickets are about to be named.
+    fn expect(&mut self, _tickets: &[Handle]) {}
 
     fn begin_round(&mut self, now: Time);
     /// Whether the rules have used up their time for this round.

@@ -3,6 +3,9 @@
 //! To use several threads and still give the result of one, a batch of anchors searches side by side
 //! and the results are then taken in order. A search stands if every ticket that it held is still
 //! there: tickets that it passed over cannot have mattered. Otherwise it is done again.
+//!
+//! A batch searches without the rules, which run on one thread. If the `requirements` hook then allows a match
+//! that took no backtracking, a search with the hook would have found the same.
 
 use std::cmp::Reverse;
 
@@ -19,6 +22,16 @@ const MIN_BATCH: usize = 64;
 const MAX_BATCH: usize = 1_024;
 /// When searches keep colliding, as among identical tickets, this many anchors go one by one before the next batch.
 const SOLO_STRETCH: usize = 1_024;
+/// The rules are told of this many anchors' matches ahead, so that their tickets cross together.
+const ANNOUNCED: usize = 64;
+
+/// The searches of a batch that came to nothing.
+#[derive(Default)]
+struct Waste {
+    collided: usize,
+    /// By the rules.
+    refused: usize,
+}
 
 impl Engine {
     /// Lines up the open tickets that have gathered, by falling priority and arrival.
@@ -47,18 +60,20 @@ impl Engine {
         let (mut batch, mut solo) = (MIN_BATCH, 0);
         while !self.anchors.is_empty() && !round.is_spent() {
             self.tidy(now, round);
-            if self.referee.is_some() || solo > 0 || self.anchors.len() < PARALLEL_FROM / 2 {
+            // With rules, a round's first anchor goes alone, so that the round gets somewhere however slow they are.
+            let is_refereed = self.referee.as_ref().is_some_and(|referee| round.tickets == 0 || !referee.only_vets());
+            if is_refereed || solo > 0 || self.anchors.len() < PARALLEL_FROM / 2 {
                 solo = usize::saturating_sub(solo, 1);
                 self.take_turn(now, round)?;
                 continue;
             }
-            let wasted = self.take_batch(now, batch, round);
-            if wasted * 16 < batch {
-                batch = MAX_BATCH.min(2 * batch);
-            } else if wasted * 8 > batch && batch > MIN_BATCH {
-                batch /= 2;
-            } else if wasted * 2 > batch {
+            let Waste { collided, refused } = self.take_batch(now, batch, round)?;
+            if (collided + refused) * 2 > batch && batch == MIN_BATCH {
                 solo = SOLO_STRETCH;
+            } else if collided * 8 > batch || refused * 2 > batch {
+                batch = MIN_BATCH.max(batch / 2);
+            } else if collided * 16 < batch {
+                batch = MAX_BATCH.min(2 * batch);
             }
         }
         Ok(())
@@ -78,8 +93,8 @@ impl Engine {
         result
     }
 
-    /// Runs a batch of anchors side by side, and returns how many of the searches were wasted.
-    fn take_batch(&mut self, now: Time, size: usize, round: &mut Round) -> usize {
+    /// Runs a batch of anchors side by side.
+    fn take_batch(&mut self, now: Time, size: usize, round: &mut Round) -> Result<Waste, Stop> {
         let available =
             std::iter::from_fn(|| self.anchors.pop_front()).filter(|anchor| self.waiting.is_available(*anchor));
         let anchors: Vec<_> = available.take(size.min(round.tickets_left())).collect();
@@ -89,27 +104,49 @@ impl Engine {
         };
         let attempts: Vec<_> = anchors.par_iter().with_min_len(8).map_init(Scratch::default, search).collect();
 
-        let mut wasted = 0;
-        for (anchor, mut attempt) in anchors.into_iter().zip(attempts) {
-            let available = |handle: &Handle| self.waiting.is_available(*handle);
-            let stands = available(&anchor)
-                && match &attempt.outcome {
-                    Outcome::Impossible => true,
-                    Outcome::Found(proposal) => proposal.members.iter().chain(&attempt.undone).all(available),
-                    Outcome::GaveUp | Outcome::Stopped(_) => attempt.undone.iter().all(available),
-                };
-            if !stands {
-                wasted += 1;
-                round.steps += attempt.steps;
-                if !available(&anchor) {
-                    continue;
-                }
-                attempt = self.searcher(now).attempt(anchor);
+        let (mut waste, mut attempts) = (Waste::default(), attempts.into_iter());
+        for (place, anchor) in anchors.iter().enumerate() {
+            if let Some(referee) = self.referee.as_mut().filter(|_| place % ANNOUNCED == 0) {
+                referee.announce(attempts.as_slice().iter().take(ANNOUNCED).flat_map(Attempt::members).copied());
             }
-            // Only a referee stops a round, and batches run without one.
-            self.accept(anchor, attempt, round).ok();
+            let Some(attempt) = attempts.next() else { break };
+            if let Err(stop) = self.commit(*anchor, attempt, now, round, &mut waste) {
+                anchors[place..].iter().rev().for_each(|anchor| self.anchors.push_front(*anchor));
+                return Err(stop);
+            }
         }
-        wasted
+        Ok(waste)
+    }
+
+    /// Accepts a batch's search if it stands, and else searches again.
+    #[inline]
+    fn commit(
+        &mut self,
+        anchor: Handle,
+        mut attempt: Attempt,
+        now: Time,
+        round: &mut Round,
+        waste: &mut Waste,
+    ) -> Result<(), Stop> {
+        let is_available = |handle: &Handle| self.waiting.is_available(*handle);
+        let is_impossible = matches!(attempt.outcome, Outcome::Impossible);
+        let is_intact = is_available(&anchor)
+            && (is_impossible || attempt.members().iter().chain(&attempt.undone).all(is_available));
+        let stands = is_intact
+            && match (&mut self.referee, &attempt.outcome) {
+                (None, _) | (_, Outcome::Impossible) => true,
+                (Some(referee), Outcome::Found(found)) => attempt.undone.is_empty() && referee.allows_all(found)?,
+                (Some(_), _) => false,
+            };
+        if !stands {
+            *(if is_intact { &mut waste.refused } else { &mut waste.collided }) += 1;
+            round.steps += attempt.steps;
+            if !self.waiting.is_available(anchor) {
+                return Ok(());
+            }
+            attempt = self.searcher(now).attempt(anchor);
+        }
+        self.accept(anchor, attempt, round)
     }
 
     #[inline]

@@ -155,6 +155,31 @@ impl Referee {
         !self.falls_back && self.is_set_aside(handle)
     }
 
+    /// Whether all is well, and the hooks can do no more to an anchor's search than refuse pairs.
+    pub fn only_vets(&self) -> bool {
+        !self.has(Hook::Selection) && !self.has(Hook::Teams) && self.offenders.is_empty() && !self.is_broken()
+    }
+
+    /// Says which tickets the `requirements` hook is about to be asked of.
+    pub fn announce(&mut self, tickets: impl Iterator<Item = Handle>) {
+        if self.only_vets() && self.is_ready(Hook::Requirements) == Ok(true) {
+            self.hooks.expect(&tickets.collect::<Vec<_>>());
+        }
+    }
+
+    /// Whether the `requirements` hook allows every pair of a match, both ways.
+    pub fn allows_all(&mut self, proposal: &Proposal) -> Result<bool, Stop> {
+        for ticket in proposal.parties() {
+            let mut others: Vec<_> = proposal.parties().filter(|other| *other != ticket).collect();
+            let expected = others.len();
+            self.retain_allowed(ticket, &mut others, |other| *other)?;
+            if others.len() < expected || self.withholds(ticket) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Keeps the candidates that the `requirements` hook allows `ticket`.
     pub fn retain_allowed<T>(
         &mut self,

@@ -15,12 +15,12 @@ pub const VERSION: &str = "1.0.0";
 
 pub fn pool(name: &str, settings: &PoolSettings) -> wit::Pool {
     let team = |team: &crate::model::TeamShape| wit::TeamShape {
-        name: team.name.to_string(),
+        name: team.name.as_str().into(),
         seats: seats(team.seats),
         roles: team
             .roles
             .iter()
-            .map(|(role, count)| wit::Quota { role: role.to_string(), count: *count as u32 })
+            .map(|(role, count)| wit::Quota { role: role.as_str().into(), count: *count as u32 })
             .collect(),
     };
     wit::Pool { name: name.to_owned(), seats: seats(settings.seats), teams: settings.teams.iter().map(team).collect() }
@@ -36,14 +36,14 @@ pub fn ticket(handle: Handle, entry: &Entry, skips: u32, pool: &PoolSettings) ->
     let player = |index| {
         let player = ticket.players.get(index).unwrap_or(&nobody);
         wit::Player {
-            id: ticket.player_id(index).to_string(),
+            id: ticket.player_id(index).as_str().into(),
             attributes: attributes(&player.attributes),
             skill: ticket.skill(index, pool),
             roles: strings(&player.roles),
             latencies: player
                 .latencies
                 .iter()
-                .map(|(region, ms)| wit::Latency { region: region.to_string(), ms: *ms })
+                .map(|(region, ms)| wit::Latency { region: region.as_str().into(), ms: *ms })
                 .collect(),
             avoid: strings(&player.avoid),
             strict: entry.is_strict(index),
@@ -56,7 +56,7 @@ pub fn ticket(handle: Handle, entry: &Entry, skips: u32, pool: &PoolSettings) ->
         .chain(&pool.requirements)
         .for_each(|requirement| flatten(requirement, None, &mut requirements));
     let affinities = ticket.affinities.iter().chain(&pool.affinities).map(|affinity| wit::Affinity {
-        attribute: affinity.attribute.to_string(),
+        attribute: affinity.attribute.as_str().into(),
         margin: affinity.margin,
         weight: affinity.weight,
         hard: affinity.hard,
@@ -64,8 +64,8 @@ pub fn ticket(handle: Handle, entry: &Entry, skips: u32, pool: &PoolSettings) ->
     });
     wit::Ticket {
         handle,
-        id: ticket.id.to_string(),
-        pool: ticket.pool.to_string(),
+        id: ticket.id.as_str().into(),
+        pool: ticket.pool.as_str().into(),
         attributes: attributes(&ticket.all_attributes(pool)),
         players: (0..entry.seats()).map(player).collect(),
         requirements,
@@ -78,7 +78,7 @@ pub fn ticket(handle: Handle, entry: &Entry, skips: u32, pool: &PoolSettings) ->
         backfill: entry.backfill.as_ref().map(|backfill| wit::Backfill {
             teams: backfill.teams.iter().map(|team| *team as u32).collect(),
             open_seats: backfill.open_seats as u32,
-            region: backfill.region.to_string(),
+            region: backfill.region.as_str().into(),
         }),
     }
 }
@@ -87,10 +87,12 @@ pub fn lineup(lineup: &Lineup<Handle>) -> wit::Lineup {
     let seat = |seat: &Seat<Handle>| wit::Seat {
         ticket: seat.ticket,
         player: seat.player as u32,
-        role: seat.role.to_string(),
+        role: seat.role.as_str().into(),
     };
-    let team =
-        |team: &Team<Handle>| wit::Team { name: team.name.to_string(), seats: team.seats.iter().map(seat).collect() };
+    let team = |team: &Team<Handle>| wit::Team {
+        name: team.name.as_str().into(),
+        seats: team.seats.iter().map(seat).collect(),
+    };
     wit::Lineup { teams: lineup.teams.iter().map(team).collect(), attributes: attributes(&lineup.attributes) }
 }
 
@@ -122,7 +124,7 @@ fn flatten(requirement: &Requirement, parent: Option<u32>, flat: &mut Vec<wit::R
     for ((after, form), until) in requirement.versions().zip(ends) {
         let index = flat.len() as u32;
         flat.push(wit::Requirement {
-            attribute: requirement.attribute.to_string(),
+            attribute: requirement.attribute.as_str().into(),
             form: match form {
                 Form::OneOf(values) => wit::Form::OneOf(scalars(values)),
                 Form::NoneOf(values) => wit::Form::NoneOf(scalars(values)),
@@ -142,10 +144,10 @@ fn flatten(requirement: &Requirement, parent: Option<u32>, flat: &mut Vec<wit::R
 
 fn attributes(attributes: &Attributes) -> Vec<wit::Attribute> {
     let attribute = |(name, value): &(Text, Value)| wit::Attribute {
-        name: name.to_string(),
+        name: name.as_str().into(),
         value: match value {
             Value::One(Scalar::Number(number)) => wit::Value::Number(*number),
-            Value::One(Scalar::Text(text)) => wit::Value::Text(text.to_string()),
+            Value::One(Scalar::Text(text)) => wit::Value::Text(text.as_str().into()),
             Value::List(values) => wit::Value::Many(scalars(values)),
         },
     };
@@ -155,11 +157,11 @@ fn attributes(attributes: &Attributes) -> Vec<wit::Attribute> {
 fn scalars(values: &[Scalar]) -> Vec<wit::Scalar> {
     let scalar = |scalar: &Scalar| match scalar {
         Scalar::Number(number) => wit::Scalar::Number(*number),
-        Scalar::Text(text) => wit::Scalar::Text(text.to_string()),
+        Scalar::Text(text) => wit::Scalar::Text(text.as_str().into()),
     };
     values.iter().map(scalar).collect()
 }
 
 fn strings(texts: &[Text]) -> Vec<String> {
-    texts.iter().map(Text::to_string).collect()
+    texts.iter().map(|text| text.as_str().into()).collect()
 }

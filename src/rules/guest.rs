@@ -190,6 +190,15 @@ impl Hooks for Guest {
         self.outdate(handle).entry = None;
     }
 
+    fn expect(&mut self, tickets: &[Handle]) {
+        let started = Instant::now();
+        // If this fails, the hook's own call will do so again on fewer tickets, and show which is to blame.
+        if self.prepare(tickets.iter().copied(), &mut { started }).is_err() {
+            self.instance = None;
+        }
+        self.spent += started.elapsed();
+    }
+
     fn begin_round(&mut self, now: Time) {
         self.context =
             wit::Context { now_seconds: now.as_seconds(), seed: xxh3_64_with_seed(self.pool.name.as_bytes(), now.0) };

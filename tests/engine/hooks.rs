@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use matchwright::engine::{Contender, Engine, Handle, Hook, HookFailed, Hooks, Offer, QueueFacts};
-use matchwright::model::{Entry, Lineup, OnRulesError, Seats, Strategy, Time};
+use matchwright::model::{Entry, Lineup, OnRulesError, PoolSettings, Seats, Strategy, Time};
 
-use crate::NOW;
 use crate::generate::Generator;
 use crate::oracle::Oracle;
 use crate::queue_order::SIZES;
+use crate::{NOW, places};
 
 /// Rules that keep apart tickets whose arrivals differ by a multiple of seven, and go wrong at a given rate.
 struct Erratic {
@@ -135,4 +135,64 @@ fn erratic_hooks_break_no_promise() {
         }
     }
     assert!(matches > 1_500, "{matches}");
+}
+
+/// A large round searches ahead without the rules, and a small one asks them at every step.
+#[test]
+fn a_large_round_with_a_requirements_hook_equals_the_same_round_in_small_pieces() {
+    let mut matches = 0;
+    for seed in 500..524 {
+        let mut generator = Generator::new(seed, &SIZES[..3]);
+        let mut entries = generator.entries(2_500, NOW);
+        entries.iter_mut().for_each(|entry| entry.ticket.age_priority = 0.0);
+        let play = |max_round_tickets| {
+            let (dice, hooks) = (Rng::with_seed(seed), vec![Hook::Requirements]);
+            let rules = Erratic { dice, hooks, fault_rate: 0.0, entries: BTreeMap::new() };
+            let pool = PoolSettings { max_round_tickets, ..generator.pool.clone() };
+            let mut engine = Engine::new(Arc::new(pool), Some(Box::new(rules)));
+            entries.iter().for_each(|entry| _ = engine.insert(entry.clone(), NOW));
+            let mut found = Vec::new();
+            loop {
+                let round = engine.round(NOW, usize::MAX);
+                found.extend(round.proposals.iter().map(places));
+                round.proposals.iter().for_each(|proposal| engine.settle(proposal, true, NOW));
+                if !round.cut_short {
+                    return found;
+                }
+            }
+        };
+        let whole = play(usize::MAX);
+        assert!(whole == play(1), "seed {seed}");
+        assert!(
+            whole.iter().all(|group| group.iter().all(|a| group.iter().all(|b| may_play(&entries[*a], &entries[*b]))))
+        );
+        matches += whole.len();
+    }
+    assert!(matches > 10_000, "{matches}");
+}
+
+#[test]
+fn a_large_round_loses_no_anchor_to_hooks_that_fail_or_run_out_of_time() {
+    for seed in 0..6 {
+        let rules = Erratic {
+            dice: Rng::with_seed(seed),
+            hooks: vec![Hook::Requirements],
+            fault_rate: 0.002,
+            entries: BTreeMap::new(),
+        };
+        let pool = crate::pool(r#"{"gatherSeconds": 0, "affinities": [{"attribute": "skill", "margin": 1e6}]}"#);
+        let mut engine = Engine::new(Arc::new(pool), Some(Box::new(rules)));
+        let mut dice = Rng::with_seed(seed);
+        let entries = crate::skilled(&(0..4_000).map(|_| dice.f64() * 1e3).collect::<Vec<_>>());
+        entries.iter().for_each(|entry| _ = engine.insert(entry.clone(), NOW));
+        let mut left: BTreeMap<_, _> = entries.iter().enumerate().collect();
+        while let Some(now) = engine.next_wake() {
+            for proposal in engine.round(now, usize::MAX).proposals {
+                let pair: Vec<_> = places(&proposal).iter().map(|place| left.remove(place).unwrap()).collect();
+                assert!(may_play(pair[0], pair[1]), "seed {seed}");
+                engine.settle(&proposal, true, now);
+            }
+        }
+        assert!(left.values().all(|a| left.values().all(|b| a.arrival == b.arrival || !may_play(a, b))), "seed {seed}");
+    }
 }

@@ -27,6 +27,13 @@ pub struct Attempt {
     pub steps: usize,
 }
 
+impl Attempt {
+    /// The tickets of the match that it found, if any.
+    pub fn members(&self) -> &[Handle] {
+        if let Outcome::Found(proposal) = &self.outcome { &proposal.members } else { &[] }
+    }
+}
+
 pub enum Outcome {
     Found(Proposal),
     /// The anchor is in no valid match of the waiting tickets.
