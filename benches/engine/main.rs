@@ -74,6 +74,11 @@ fn round(settings: &Arc<PoolSettings>, entries: &[Entry]) -> (f64, Round) {
     })
 }
 
+/// The seconds of a round of pairs.
+fn on_threads(threads: usize, entries: &[Entry]) -> f64 {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| round(&pool(PAIRS), entries).0)
+}
+
 fn matched(round: &Round) -> usize {
     round.proposals.iter().map(|proposal| proposal.members.len()).sum()
 }
@@ -100,14 +105,7 @@ fn scale() {
 fn threads() {
     for shape in [Shape::Ranked, Shape::Picky] {
         let entries = entries(shape, 20_000);
-        let on = |threads| {
-            rayon::ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .build()
-                .unwrap()
-                .install(|| round(&pool(PAIRS), &entries).0)
-        };
-        let (one, two) = (on(1), on(2));
+        let (one, two) = (on_threads(1, &entries), on_threads(2, &entries));
         target(
             &format!("{shape:?}, {:.1} ms on one thread over {:.1} ms on two", one * 1e3, two * 1e3),
             one / two,

@@ -12,14 +12,15 @@ use wasmtime::component::{Component, Linker};
 
 use crate::report::target;
 use crate::workloads::{NOW, Shape, pool};
-use crate::{PAIRS, best, entries, load, matched, round, timed};
+use crate::{PAIRS, best, entries, load, matched, on_threads, round, timed};
 
 const TICKETS: usize = 20_000;
 
 pub fn measure() {
     let (entries, root) = (entries(Shape::Crossplay, TICKETS), Path::new(env!("CARGO_MANIFEST_DIR")));
     let (baseline, _) = round(&pool(PAIRS), &entries);
-    println!("  baseline: {:.1} ms", baseline * 1e3);
+    let alone = on_threads(1, &entries);
+    println!("  baseline: {:.1} ms, and {:.1} ms on one thread, as a module runs", baseline * 1e3, alone * 1e3);
     let rust = root.join("examples/rules/crossplay.wasm");
     let (matching, loading) = with_module(&rust, &entries, 7);
     target("the Rust module's round with its tickets loaded, over the baseline's", matching / baseline, ..=3.0);
