@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::model::{Invalid, check_size};
 use crate::wire::{Document, JsonError};
 
-/// A file's items are decoded this many at a time, and on all threads if there are enough.
+/// A file's top-level values are decoded this many at a time, and on all threads if there are enough.
 const DECODED_AT_ONCE: usize = 8_192;
 const PARALLEL_FROM: usize = 256;
 
@@ -88,7 +88,11 @@ impl TextFile {
         &self,
         mut accept: impl FnMut(M) -> Result<T, Invalid>,
     ) -> Result<Vec<T>, FileError> {
-        let decode = |stretch: &(usize, &str)| Ok(documents(*stretch)?.iter().map(Document::read).collect());
+        let decode = |stretch: &(usize, &str)| {
+            // Placing a fault counts the lines before it, so a long array must stop at its first.
+            let read = |sound: &mut bool, item: Document| sound.then(|| item.read().inspect_err(|_| *sound = false));
+            Ok(documents(*stretch)?.into_iter().scan(true, read).collect())
+        };
         let mut items = Vec::new();
         for stretches in values(&self.text).chunks(DECODED_AT_ONCE) {
             let decoded: Vec<Result<Vec<Result<M, _>>, _>> = if stretches.len() >= PARALLEL_FROM {

@@ -249,6 +249,11 @@ FAULTS = {
         "{}\n" * 9_000 + '[{},\n>>>{"priority": "NaN"},\n{"prioritty": 1}]\n' + "{}\n" * 500 + '{"idd": 1}',
         r"priority: ",
     ),
+    "the same fault in every item of a long array": (
+        "tickets",
+        "[\n>>>" + '{"prioritty": 1},\n' * 100_000 + "]",
+        r"prioritty: .*priority\?",
+    ),
     "a file that was cut off": ("tickets", '{"id": "a"}\n>>>{"id": "b', r"not JSON"),
     "a misspelt action": ("events", '{"at": 0, "cancel": "a"}\n>>>{"at": 1, "sumbit": {}}', r"sumbit: .*submit\?"),
     "two actions": ("events", '\n>>>{"at": 0, "cancel": "a", "accept": "a"}', r"accept: .*cancel"),
