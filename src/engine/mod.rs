@@ -29,6 +29,7 @@ mod words;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 pub use self::explain::{Diagnosis, Obstacle};
@@ -78,8 +79,10 @@ struct Pass {
     /// Some anchor failed without proof, and may do better once others have left.
     gave_up: bool,
     matched: bool,
-    /// The queue changed between two of its rounds.
+    /// Between two of its rounds the queue changed, or a failure of the rules became worth another try.
     outdated: bool,
+    /// Handles that have come to name other tickets, which must not inherit a place in the line.
+    newcomers: HashSet<Handle>,
 }
 
 /// What one round did.
@@ -189,6 +192,9 @@ impl Engine {
     fn admit(&mut self, staged: usize, entry: Option<Arc<Entry>>, now: Time) -> Handle {
         let handle = self.waiting.insert(staged, &self.plan, now);
         self.gather.note_arrival(self.waiting.profile(handle).submitted_at);
+        if !self.anchors.is_empty() {
+            self.pass.newcomers.insert(handle);
+        }
         if let (Some(referee), Some(entry)) = (&mut self.referee, entry) {
             referee.hooks.remember(handle, entry);
         }
@@ -342,7 +348,8 @@ impl Engine {
 
     fn play(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
         let seats = self.seats;
-        self.pass.outdated |= self.gather.note_round();
+        let retry = self.referee.as_ref().and_then(Referee::next_wake);
+        self.pass.outdated |= self.gather.note_round() || retry.is_some_and(|retry| retry <= now);
         self.catch_up(now)?;
         self.pass.outdated |= self.seats != seats || self.waiting.has_fresh();
         if self.anchors.is_empty() {
@@ -367,7 +374,7 @@ impl Engine {
     }
 
     fn wants_another_pass(&self, now: Time) -> bool {
-        let Pass { gave_up, matched, outdated } = self.pass;
+        let Pass { gave_up, matched, outdated, .. } = self.pass;
         outdated || gave_up && matched || self.shared_step.is_some_and(|step| step <= now)
     }
 

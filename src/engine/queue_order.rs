@@ -79,10 +79,15 @@ impl Engine {
         Ok(())
     }
 
+    /// Takes the first anchor out of the line that is still there.
+    #[inline]
+    fn next_anchor(&mut self) -> Option<Handle> {
+        let mut line = std::iter::from_fn(|| self.anchors.pop_front());
+        line.find(|anchor| self.waiting.is_available(*anchor) && !self.pass.newcomers.contains(anchor))
+    }
+
     fn take_turn(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        let Some(anchor) = self.anchors.pop_front().filter(|anchor| self.waiting.is_available(*anchor)) else {
-            return Ok(());
-        };
+        let Some(anchor) = self.next_anchor() else { return Ok(()) };
         let first_of_round = round.tickets == 0;
         let attempt = self.searcher(now).attempt(anchor);
         let result = self.accept(anchor, attempt, round);
@@ -95,9 +100,9 @@ impl Engine {
 
     /// Runs a batch of anchors side by side.
     fn take_batch(&mut self, now: Time, size: usize, round: &mut Round) -> Result<Waste, Stop> {
-        let available =
-            std::iter::from_fn(|| self.anchors.pop_front()).filter(|anchor| self.waiting.is_available(*anchor));
-        let anchors: Vec<_> = available.take(size.min(round.tickets_left())).collect();
+        // Each turn may use up a whole match of the tickets that the round has left.
+        let size = size.min(round.tickets_left().div_ceil(self.seats.max));
+        let anchors: Vec<_> = std::iter::from_fn(|| self.next_anchor()).take(size).collect();
         let (scene, waiting) = (self.waiting.scene(&self.plan, now, self.seats), &self.waiting);
         let search = |scratch: &mut Scratch, anchor: &Handle| {
             Searcher { scene, waiting, scratch, referee: None, sketching: false }.attempt(*anchor)
@@ -135,7 +140,22 @@ impl Engine {
         let stands = is_intact
             && match (&mut self.referee, &attempt.outcome) {
                 (None, _) | (_, Outcome::Impossible) => true,
-                (Some(referee), Outcome::Found(found)) => attempt.undone.is_empty() && referee.allows_all(found)?,
+                (Some(referee), Outcome::Found(found)) if attempt.undone.is_empty() => {
+                    let failures = referee.failures;
+                    match referee.allows_all(found) {
+                        Ok(true) => true,
+                        Ok(false) if referee.failures == failures => false,
+                        // A second search would ask the same again, and the hook's failure would count twice.
+                        Ok(false) => {
+                            attempt.outcome = Outcome::GaveUp;
+                            true
+                        }
+                        Err(stop) => {
+                            attempt.outcome = Outcome::Stopped(stop);
+                            true
+                        }
+                    }
+                }
                 (Some(_), _) => false,
             };
         if !stands {

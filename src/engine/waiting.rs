@@ -18,7 +18,7 @@ const WAKING_STEPS: usize = 4;
 const REBUILD_STEPS: usize = 32;
 /// Searches that take fewer steps than this for each ticket that they remove are not misled by the removed ones.
 const MISLED_STEPS: usize = 6;
-/// Removals are passed up the index this many at a time, so that they share its upper levels.
+/// Passing removals up the index is taken to cost at least as much as this many do, as they share its upper levels.
 const STALE_TICKETS: usize = 32;
 
 pub struct Waiting {
@@ -31,7 +31,7 @@ pub struct Waiting {
     index: Index,
     steps_since_build: usize,
     steps_since_tightening: usize,
-    /// Tickets that came or changed since the stuck ones were last reconsidered.
+    /// Tickets and backfills that came or changed since the stuck ones were last reconsidered.
     fresh: Vec<Handle>,
     /// When each ticket's limits next change.
     timers: BTreeSet<(Time, Handle)>,
@@ -126,7 +126,7 @@ impl Waiting {
         self.backfills.iter().map(|(_, handle)| *handle)
     }
 
-    /// Whether some ticket has come or changed since the stuck ones were last reconsidered.
+    /// Whether some ticket or backfill has come or changed since the stuck ones were last reconsidered.
     pub fn has_fresh(&self) -> bool {
         !self.fresh.is_empty()
     }
@@ -184,9 +184,9 @@ impl Waiting {
         } else {
             self.states[handle as usize] = State::Open;
             self.index.insert(handle);
-            self.fresh.push(handle);
             self.count(handle, plan, usize::wrapping_add);
         }
+        self.fresh.push(handle);
     }
 
     /// Takes a ticket out of the running, and keeps it.

@@ -34,6 +34,8 @@ pub struct Guest {
     /// The time that the guest has taken in this round.
     spent: Duration,
     reported_overtime: bool,
+    /// Until that fails once. The hooks' own calls load fewer tickets at a time, and can show which is to blame.
+    loads_ahead: bool,
 }
 
 #[derive(Default)]
@@ -78,6 +80,7 @@ impl Guest {
             context: wit::Context { now_seconds: now.as_seconds(), seed: 0 },
             spent: Duration::ZERO,
             reported_overtime: false,
+            loads_ahead: true,
         })
     }
 
@@ -191,12 +194,17 @@ impl Hooks for Guest {
     }
 
     fn expect(&mut self, tickets: &[Handle]) {
-        let started = Instant::now();
-        // If this fails, the hook's own call will do so again on fewer tickets, and show which is to blame.
-        if self.prepare(tickets.iter().copied(), &mut { started }).is_err() {
-            self.instance = None;
+        for chunk in tickets.chunks(TICKETS_A_LOAD) {
+            if !self.loads_ahead || self.spent >= self.module.limits.round {
+                return;
+            }
+            let started = Instant::now();
+            if let Err(cause) = self.prepare(chunk.iter().copied(), &mut { started }) {
+                (self.instance, self.loads_ahead) = (None, false);
+                self.journal.fail(&format!("the module failed ahead of its hooks: {cause}"));
+            }
+            self.spent += started.elapsed();
         }
-        self.spent += started.elapsed();
     }
 
     fn begin_round(&mut self, now: Time) {

@@ -236,6 +236,14 @@ def test_several_poison_tickets_at_the_head_do_not_stall_their_pool(start, call)
     assert states(server, ids[:6]) == {WAITING}
 
 
+def test_a_poison_ticket_that_a_large_round_loads_ahead_is_held_alone(start):
+    server = start({"at": "load", "fault": "trap", "poisonOnly": True, "words": WORDS})
+    ids = submit(server, "faulty", [{}] * 100 + [POISON] + [{}] * 2_900)
+    wait_until(lambda: get_pool(server, "faulty")["stats"].get("matches") == "1500", "the others to match")
+    await_error(server, "faulty", WORDS)
+    assert states(server, [ids[100]]) == {WAITING}
+
+
 def test_a_ticket_that_makes_a_hook_loop_is_held_and_counted(start):
     server = start({"fault": "loop", "poisonOnly": True})
     poison, *others = submit(server, "faulty", [POISON] + [{}] * 6)

@@ -196,3 +196,74 @@ fn a_large_round_loses_no_anchor_to_hooks_that_fail_or_run_out_of_time() {
         assert!(left.values().all(|a| left.values().all(|b| a.arrival == b.arrival || !may_play(a, b))), "seed {seed}");
     }
 }
+
+/// A `requirements` hook that allows all, but fails between two tickets until a given time.
+struct Hiccup {
+    pair: [Handle; 2],
+    until: Time,
+    now: Time,
+}
+
+impl Hooks for Hiccup {
+    fn offer(&self) -> Offer {
+        Offer { hooks: vec![Hook::Requirements], ..Offer::default() }
+    }
+
+    fn begin_round(&mut self, now: Time) {
+        self.now = now;
+    }
+
+    fn allowed(&mut self, ticket: Handle, candidates: &[Handle]) -> Result<Vec<Handle>, HookFailed> {
+        let fails = |other: &Handle| [ticket.min(*other), ticket.max(*other)] == self.pair && self.now < self.until;
+        if candidates.iter().any(fails) { Err(HookFailed) } else { Ok(candidates.to_vec()) }
+    }
+
+    fn remember(&mut self, _: Handle, _: Arc<Entry>) {}
+    fn set_skips(&mut self, _: Handle, _: u32) {}
+    fn forget(&mut self, _: Handle) {}
+    fn reject(&mut self, _: Hook, _: &str) {}
+
+    fn out_of_time(&mut self) -> bool {
+        false
+    }
+
+    fn select(&mut self, _: Handle, _: &[(Handle, f64)], _: Seats) -> Result<Option<Vec<Handle>>, HookFailed> {
+        Err(HookFailed)
+    }
+
+    fn split(&mut self, _: &[Handle], _: &Lineup<Handle>) -> Result<Option<Lineup<Handle>>, HookFailed> {
+        Err(HookFailed)
+    }
+
+    fn nudge(&mut self, _: &[Contender]) -> Result<Vec<f64>, HookFailed> {
+        Err(HookFailed)
+    }
+
+    fn size(&mut self, _: &QueueFacts) -> Result<Seats, HookFailed> {
+        Err(HookFailed)
+    }
+}
+
+/// Tickets match their equals in skill, and the hook fails for a second on the third and the fourth.
+fn with_a_hiccup(skills: impl Iterator<Item = u32>, max_round_tickets: usize) -> Engine {
+    let pool = crate::pool(r#"{"gatherSeconds": 0, "requirements": [{"attribute": "skill", "within": 0}]}"#);
+    let rules = Hiccup { pair: [2, 3], until: NOW + Duration::from_secs(1), now: NOW };
+    let mut engine = Engine::new(Arc::new(PoolSettings { max_round_tickets, ..pool }), Some(Box::new(rules)));
+    crate::skilled(&skills.map(f64::from).collect::<Vec<_>>()).into_iter().for_each(|one| _ = engine.insert(one, NOW));
+    engine
+}
+
+#[test]
+fn a_failure_is_tried_again_though_its_pause_ends_during_a_pass() {
+    let mut engine = with_a_hiccup([0, 1, 2, 2, 3, 4, 5, 6, 7].into_iter(), 4);
+    assert_eq!(engine.round(NOW, usize::MAX).proposals, []);
+    let later = NOW + Duration::from_secs(2);
+    let rounds = std::iter::from_fn(|| engine.next_wake().map(|_| engine.round(later, usize::MAX)));
+    assert_eq!(rounds.take(100).flat_map(|round| round.proposals).next().map(|found| places(&found)), Some(vec![2, 3]));
+}
+
+#[test]
+fn one_pair_that_fails_in_a_large_round_does_not_rest_the_hook() {
+    let mut engine = with_a_hiccup((0..4_000).map(|place| place / 2), usize::MAX);
+    assert_eq!(engine.round(NOW, usize::MAX).proposals.len(), 1_999);
+}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use matchwright::engine::{Engine, Handle};
-use matchwright::model::Entry;
+use matchwright::model::{Backfill, Entry, Form, Player, Relaxation, Requirement};
 
 use crate::generate::Generator;
 use crate::oracle::Oracle;
@@ -120,4 +120,41 @@ fn a_pass_that_spans_rounds_and_changes_nothing_calls_for_no_other() {
     }
     let rounds = std::iter::from_fn(|| engine.next_wake().map(|now| engine.round(now, usize::MAX)));
     assert_eq!(rounds.take(100).map(|round| round.proposals.len()).collect::<Vec<_>>(), [0; 20]);
+}
+
+#[test]
+fn a_ticket_that_comes_during_a_pass_does_not_take_the_turn_of_one_that_left() {
+    let mut engine = Engine::new(Arc::new(crate::pool(r#"{"maxRoundTickets": 1}"#)), None);
+    let entries = crate::skilled(&[0.0; 5]);
+    entries[..4].iter().for_each(|entry| _ = engine.insert(entry.clone(), NOW));
+    let first = engine.round(NOW, usize::MAX).proposals;
+    engine.settle(&first[0], true, NOW);
+    assert_eq!(engine.insert(entries[4].clone(), NOW), 1);
+    let second = engine.round(NOW, usize::MAX).proposals;
+    assert_eq!([places(&first[0]), places(&second[0])], [[0, 1], [2, 3]]);
+}
+
+#[test]
+fn a_large_round_stops_within_one_match_of_its_limit_on_tickets() {
+    let pool = r#"{"matchSize": 10, "maxRoundTickets": 305, "affinities": [{"attribute": "skill", "margin": 1e6}]}"#;
+    let mut dice = fastrand::Rng::with_seed(1);
+    let entries = crate::skilled(&(0..5_000).map(|_| dice.f64()).collect::<Vec<_>>());
+    assert_eq!(play(&crate::pool(pool), &entries).len(), 31);
+}
+
+#[test]
+fn a_backfill_that_widens_during_a_pass_is_tried_again() {
+    let pool = r#"{"maxRoundTickets": 1, "gatherSeconds": 0, "requirements": [{"attribute": "skill", "within": 10}]}"#;
+    let (mut engine, step) = (Engine::new(Arc::new(crate::pool(pool)), None), Duration::from_secs(30));
+    let mut entries = crate::skilled(&[0.0, 5.0, 100.0, 200.0, 300.0]);
+    let relax = vec![Relaxation { after: step, form: Form::ALWAYS }];
+    entries[0].ticket.requirements.push(Requirement { relax, ..Requirement::new("skill", Form::Within(1.0)) });
+    entries[0].ticket.players.push(Player { id: "host".into(), ..Player::default() });
+    entries[0].backfill = Some(Box::new(Backfill { open_seats: 1, ..Backfill::default() }));
+    entries.into_iter().for_each(|entry| _ = engine.insert(entry, NOW));
+    assert!(engine.round(NOW, usize::MAX).cut_short);
+
+    let rounds = std::iter::from_fn(|| engine.next_wake().map(|_| engine.round(NOW + step, usize::MAX)));
+    let filled = rounds.take(100).flat_map(|round| round.proposals).next().expect("the seat is filled");
+    assert_eq!((filled.backfill, places(&filled)), (Some(0), vec![1]));
 }
