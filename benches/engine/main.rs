@@ -25,6 +25,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A measurement is not repeated past this time.
 const PATIENCE: Duration = Duration::from_secs(3);
+const TURNS: usize = 5;
 const PAIRS: &str = "{}";
 const TENS: &str = r#"{"matchSize": 10}"#;
 
@@ -55,6 +56,15 @@ fn best<T>(runs: usize, mut run: impl FnMut() -> (f64, T)) -> (f64, T) {
     let started = Instant::now();
     let runs = (0..runs).take_while(|number| *number == 0 || started.elapsed() < PATIENCE);
     runs.map(|_| run()).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+}
+
+/// The quickest time of each of some measurements. They take turns, so that a busy spell of the machine slows all alike.
+fn side_by_side<const N: usize>(mut measurements: [&mut dyn FnMut() -> f64; N]) -> [f64; N] {
+    let mut least = [f64::INFINITY; N];
+    for _ in 0..TURNS {
+        least.iter_mut().zip(&mut measurements).for_each(|(least, measure)| *least = least.min(measure()));
+    }
+    least
 }
 
 fn load(engine: &mut Engine, entries: &[Entry]) {
@@ -105,7 +115,7 @@ fn scale() {
 fn threads() {
     for shape in [Shape::Ranked, Shape::Picky] {
         let entries = entries(shape, 20_000);
-        let (one, two) = (on_threads(1, &entries), on_threads(2, &entries));
+        let [one, two] = side_by_side([&mut || on_threads(1, &entries), &mut || on_threads(2, &entries)]);
         target(
             &format!("{shape:?}, {:.1} ms on one thread over {:.1} ms on two", one * 1e3, two * 1e3),
             one / two,

@@ -14,6 +14,8 @@ use tonic::transport::Channel;
 use self::processes::{Redis, Server, folder};
 use self::report::target;
 
+const TURNS: usize = 5;
+
 type Client = MatchmakingClient<Channel>;
 
 fn main() {
@@ -30,16 +32,20 @@ fn figure(report: &Json, name: &str) -> f64 {
     report[name].as_f64().unwrap()
 }
 
-/// The best of three runs, each on a fresh server.
-fn per_second(config: impl Fn() -> Json, arguments: &str) -> f64 {
-    let run = |_| figure(&Server::start(&folder(), &config()).load(arguments), "perSecond");
-    (0..3).map(run).fold(0.0, f64::max)
+/// The best rate of each config and load, on fresh servers. They take turns, so that a busy spell slows all alike.
+fn per_second<const N: usize>(runs: impl Fn() -> [(Json, &'static str); N]) -> [f64; N] {
+    let mut most = [0.0_f64; N];
+    for _ in 0..TURNS {
+        for (most, (config, arguments)) in most.iter_mut().zip(runs()) {
+            *most = most.max(figure(&Server::start(&folder(), &config).load(arguments), "perSecond"));
+        }
+    }
+    most
 }
 
 fn grpc() {
-    let in_memory = || json!({ "dataDir": null });
-    let (checks, tickets) =
-        (per_second(in_memory, "--tickets 150000 --health"), per_second(in_memory, "--tickets 150000"));
+    let loads = ["--tickets 150000 --health", "--tickets 150000"];
+    let [checks, tickets] = per_second(|| loads.map(|load| (json!({ "dataDir": null }), load)));
     target(&format!("{tickets:.0} tickets a second, over {checks:.0} health checks"), tickets / checks, 0.5..);
 
     let server = Server::start(&folder(), &json!({ "dataDir": null, "defaultPool": { "gatherSeconds": 0 } }));
@@ -52,10 +58,11 @@ fn grpc() {
 }
 
 fn stores() {
-    let (arguments, redis) = ("--tickets 100000", Redis::start());
-    let memory = per_second(|| json!({ "dataDir": null }), arguments);
-    let durable = per_second(|| json!({}), arguments);
-    let shared = per_second(|| json!({ "redis": redis.url(), "namespace": fastrand::u64(..).to_string() }), arguments);
+    let redis = Redis::start();
+    let [memory, durable, shared] = per_second(|| {
+        let shared = json!({ "redis": redis.url(), "namespace": fastrand::u64(..).to_string() });
+        [json!({ "dataDir": null }), json!({}), shared].map(|config| (config, "--tickets 100000"))
+    });
     target(&format!("durable, {durable:.0} tickets a second, over memory's {memory:.0}"), durable / memory, 0.5..);
     target(&format!("Redis, {shared:.0} tickets a second, over memory's"), shared / memory, 0.25..);
 }
