@@ -392,6 +392,7 @@ impl Engine {
             scratch: &mut self.scratch,
             referee: self.referee.as_mut(),
             sketching: false,
+            refused: None,
         }
     }
 

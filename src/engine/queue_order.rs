@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::index::{PARALLEL_FROM, Rank, Scratch};
-use super::referee::Stop;
+use super::referee::{Stop, Verdict};
 use super::search::{Attempt, Outcome, Searcher};
 use super::{Engine, Handle, Round};
 use crate::model::Time;
@@ -20,8 +20,8 @@ use crate::model::Time;
 /// A batch smaller than this does not repay waking other threads.
 const MIN_BATCH: usize = 64;
 const MAX_BATCH: usize = 1_024;
-/// When searches keep colliding, as among identical tickets, this many anchors go one by one before the next batch.
-const SOLO_STRETCH: usize = 1_024;
+/// When searches keep colliding, as among identical tickets, anchors go one by one for a stretch. It doubles up to this.
+const MAX_SOLO_STRETCH: usize = 4_096;
 /// The rules are told of this many anchors' matches ahead, so that their tickets cross together.
 const ANNOUNCED: usize = 64;
 
@@ -57,7 +57,7 @@ impl Engine {
 
     /// Lets the anchors in line take their turns, until none is left or the budget is spent.
     pub(super) fn take_turns(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        let (mut batch, mut solo) = (MIN_BATCH, 0);
+        let (mut batch, mut solo, mut stretch) = (MIN_BATCH, 0, MIN_BATCH);
         while !self.anchors.is_empty() && !round.is_spent() {
             self.tidy(now, round);
             // With rules, a round's first anchor goes alone, so that the round gets somewhere however slow they are.
@@ -69,11 +69,11 @@ impl Engine {
             }
             let Waste { collided, refused } = self.take_batch(now, batch, round)?;
             if (collided + refused) * 2 > batch && batch == MIN_BATCH {
-                solo = SOLO_STRETCH;
-            } else if collided * 8 > batch || refused * 2 > batch {
+                (solo, stretch) = (stretch, MAX_SOLO_STRETCH.min(2 * stretch));
+            } else if collided * 16 > batch || refused * 2 > batch {
                 batch = MIN_BATCH.max(batch / 2);
-            } else if collided * 16 < batch {
-                batch = MAX_BATCH.min(2 * batch);
+            } else if collided * 32 < batch {
+                (batch, stretch) = (MAX_BATCH.min(2 * batch), MIN_BATCH);
             }
         }
         Ok(())
@@ -105,7 +105,7 @@ impl Engine {
         let anchors: Vec<_> = std::iter::from_fn(|| self.next_anchor()).take(size).collect();
         let (scene, waiting) = (self.waiting.scene(&self.plan, now, self.seats), &self.waiting);
         let search = |scratch: &mut Scratch, anchor: &Handle| {
-            Searcher { scene, waiting, scratch, referee: None, sketching: false }.attempt(*anchor)
+            Searcher { scene, waiting, scratch, referee: None, sketching: false, refused: None }.attempt(*anchor)
         };
         let attempts: Vec<_> = anchors.par_iter().with_min_len(8).map_init(Scratch::default, search).collect();
 
@@ -128,7 +128,7 @@ impl Engine {
     fn commit(
         &mut self,
         anchor: Handle,
-        mut attempt: Attempt,
+        attempt: Attempt,
         now: Time,
         round: &mut Round,
         waste: &mut Waste,
@@ -137,35 +137,29 @@ impl Engine {
         let is_impossible = matches!(attempt.outcome, Outcome::Impossible);
         let is_intact = is_available(&anchor)
             && (is_impossible || attempt.members().iter().chain(&attempt.undone).all(is_available));
-        let stands = is_intact
-            && match (&mut self.referee, &attempt.outcome) {
-                (None, _) | (_, Outcome::Impossible) => true,
-                (Some(referee), Outcome::Found(found)) if attempt.undone.is_empty() => {
-                    let failures = referee.failures;
-                    match referee.allows_all(found) {
-                        Ok(true) => true,
-                        Ok(false) if referee.failures == failures => false,
-                        // A second search would ask the same again, and the hook's failure would count twice.
-                        Ok(false) => {
-                            attempt.outcome = Outcome::GaveUp;
-                            true
-                        }
-                        Err(stop) => {
-                            attempt.outcome = Outcome::Stopped(stop);
-                            true
-                        }
-                    }
+        let mut refused = None;
+        match (&mut self.referee, &attempt.outcome) {
+            _ if !is_intact => waste.collided += 1,
+            (None, _) | (_, Outcome::Impossible) => return self.accept(anchor, attempt, round),
+            (Some(referee), Outcome::Found(found)) if attempt.undone.is_empty() => match referee.judge(found) {
+                Ok(Verdict::Allowed) => return self.accept(anchor, attempt, round),
+                // A second search would ask the same again, and the hook's failure would count twice.
+                Ok(Verdict::Failed) => {
+                    return self.accept(anchor, Attempt { outcome: Outcome::GaveUp, ..attempt }, round);
                 }
-                (Some(_), _) => false,
-            };
-        if !stands {
-            *(if is_intact { &mut waste.refused } else { &mut waste.collided }) += 1;
-            round.steps += attempt.steps;
-            if !self.waiting.is_available(anchor) {
-                return Ok(());
-            }
-            attempt = self.searcher(now).attempt(anchor);
+                Err(stop) => return self.accept(anchor, Attempt { outcome: Outcome::Stopped(stop), ..attempt }, round),
+                Ok(Verdict::Refused([one, other])) => {
+                    refused = (one == anchor).then_some(other).or((other == anchor).then_some(one));
+                    waste.refused += 1;
+                }
+            },
+            (Some(_), _) => waste.refused += 1,
         }
+        round.steps += attempt.steps;
+        if !self.waiting.is_available(anchor) {
+            return Ok(());
+        }
+        let attempt = Searcher { refused, ..self.searcher(now) }.attempt(anchor);
         self.accept(anchor, attempt, round)
     }
 

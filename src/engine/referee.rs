@@ -55,6 +55,14 @@ pub enum Ruling<T> {
     Failed,
 }
 
+/// What the `requirements` hook makes of a whole match.
+pub enum Verdict {
+    Allowed,
+    /// These two may not meet. They are one ticket if that one is withheld.
+    Refused([Handle; 2]),
+    Failed,
+}
+
 #[derive(Default)]
 struct Offender {
     offences: u32,
@@ -167,17 +175,23 @@ impl Referee {
         }
     }
 
-    /// Whether the `requirements` hook allows every pair of a match, both ways.
-    pub fn allows_all(&mut self, proposal: &Proposal) -> Result<bool, Stop> {
+    /// Puts every pair of a match to the `requirements` hook, both ways.
+    pub fn judge(&mut self, proposal: &Proposal) -> Result<Verdict, Stop> {
+        let (failures, mut others) = (self.failures, Vec::new());
         for ticket in proposal.parties() {
-            let mut others: Vec<_> = proposal.parties().filter(|other| *other != ticket).collect();
-            let expected = others.len();
+            others.clear();
+            others.extend(proposal.parties().filter(|other| *other != ticket));
             self.retain_allowed(ticket, &mut others, |other| *other)?;
-            if others.len() < expected || self.withholds(ticket) {
-                return Ok(false);
+            // Those that are left are still in order.
+            let mut allowed = others.iter().copied();
+            let refused = proposal.parties().find(|other| *other != ticket && allowed.next() != Some(*other));
+            match refused.or(self.withholds(ticket).then_some(ticket)) {
+                Some(_) if self.failures != failures => return Ok(Verdict::Failed),
+                Some(other) => return Ok(Verdict::Refused([ticket, other])),
+                None => {}
             }
         }
-        Ok(true)
+        Ok(Verdict::Allowed)
     }
 
     /// Keeps the candidates that the `requirements` hook allows `ticket`.

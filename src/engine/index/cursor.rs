@@ -116,6 +116,11 @@ impl<'a> Cursor<'a> {
         self.batch = seats.max(self.least_batch);
     }
 
+    /// Has the next fetch bring this many at least.
+    pub fn expect(&mut self, count: usize) {
+        self.batch = self.batch.max(count);
+    }
+
     #[inline]
     pub fn next(&mut self) -> Option<Candidate> {
         dispatch!(self.index.vectors, simd => self.advance(simd))

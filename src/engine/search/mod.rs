@@ -51,6 +51,8 @@ pub struct Searcher<'a> {
     pub referee: Option<&'a mut Referee>,
     /// It is enough to know that a match exists. See [`Group::sketch`].
     pub sketching: bool,
+    /// A candidate that the `requirements` hook is known to keep from the anchor.
+    pub refused: Option<Handle>,
 }
 
 /// Why a search broke off.

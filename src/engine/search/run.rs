@@ -38,7 +38,7 @@ impl<'a> Run<'a> {
     /// `None` if the anchor makes no match even by itself.
     #[inline(always)]
     pub fn start(searcher: &'a mut Searcher, anchor: Handle, without: Option<Handle>) -> Option<Self> {
-        let Searcher { scene, waiting, scratch, referee, sketching } = searcher;
+        let Searcher { scene, waiting, scratch, referee, sketching, refused } = searcher;
         let mut group = Group::new(*scene);
         if !group.try_add(anchor) || scene.profile(anchor).backfill().is_none() && !waiting.could_seat(scene) {
             return None;
@@ -50,11 +50,11 @@ impl<'a> Run<'a> {
             group,
             cursor,
             referee: referee.as_deref_mut(),
-            without: without.map_or_else(Members::new, |suspect| smallvec![suspect]),
+            without: without.or(*refused).map_or_else(Members::new, |barred| smallvec![barred]),
             is_trial: without.is_some(),
             sketching: *sketching,
             vetted: Vec::new(),
-            batch: 0,
+            batch: usize::from(refused.is_some()),
             undone: Members::new(),
         })
     }
@@ -187,6 +187,7 @@ impl<'a> Run<'a> {
                 }
             }
             self.batch = (2 * self.batch).max(self.group.open_seats()).min(MAX_BATCH);
+            self.cursor.expect(self.batch + self.without.len());
             while self.vetted.len() < self.batch
                 && let Some(candidate) = self.take_by_baseline()
             {
