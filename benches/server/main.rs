@@ -24,6 +24,7 @@ fn main() {
         ("stores", stores),
         ("restart", restart),
         ("flat", flat),
+        ("costs", costs),
         ("neighbours", neighbours),
     ]);
 }
@@ -137,6 +138,34 @@ fn flat() {
             };
             println!("  after {:7} tickets: server {:.0} MiB, {store}", quarter * 250_000, server.resident_mib());
         }
+    }
+}
+
+/// What sizing a deployment needs: the bytes of a ticket while it waits and while it is retained, and Redis's time.
+fn costs() {
+    const THOUSANDS: usize = 200;
+    let tickets = 1e3 * THOUSANDS as f64;
+    for (on_redis, waiting) in [(false, true), (false, false), (true, true), (true, false)] {
+        let (folder, redis) = (folder(), on_redis.then(Redis::start));
+        let server = Server::start(&folder, &json!({ "redis": redis.as_ref().map(Redis::url) }));
+        let idle_mib = server.resident_mib();
+        if waiting {
+            with_client(&server, async |mut client| fill(&mut client, "huge", THOUSANDS).await);
+        } else {
+            assert_eq!(figure(&server.load(&format!("--tickets {tickets} --seconds 200")), "completed"), tickets);
+        }
+        let store = match &redis {
+            Some(redis) => format!(
+                "Redis {:.0} bytes and {:.0} us",
+                redis.figure("used_memory:") / tickets,
+                (redis.figure("used_cpu_user:") + redis.figure("used_cpu_sys:")) * 1e6 / tickets
+            ),
+            None => {
+                format!("disk {:.0} bytes", folder.join("data/state.redb").metadata().unwrap().len() as f64 / tickets)
+            }
+        };
+        let bytes = (server.resident_mib() - idle_mib) * 1_048_576.0 / tickets;
+        println!("  a ticket that {}: server {bytes:.0} bytes, {store}", if waiting { "waits" } else { "has ended" });
     }
 }
 
