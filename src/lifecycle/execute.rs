@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::transaction::Known;
+use super::workspace::Workspace;
 use super::{Halt, Refusal, Transaction, lists};
 use crate::model::{Time, limits};
 use crate::state::{Batch, Outcome, Store, Version};
@@ -55,20 +55,22 @@ async fn attempt_once<T>(
     results: &mut [Result<T, Refusal>],
     transition: impl Fn(&mut Transaction, usize) -> Result<T, Halt>,
 ) -> Result<(), Refusal> {
-    let (mut fetched, mut fetches) = (Known::default(), 0);
+    let (mut workspace, mut fetches) = (Workspace::new(open.len()), 0);
     let drafts = loop {
-        match draft(store.now(), retain, &fetched, open, &transition) {
-            Ok(drafts) => break drafts,
-            Err(missing) => {
-                let records = store.get(&missing).await?;
-                fetched.extend(missing.into_iter().zip(records));
-                fetches += 1;
-            }
+        let now = store.now();
+        let run = |index: &usize| draft(now, retain, &mut workspace, |txn| transition(txn, *index));
+        let drafts: Vec<_> = open.iter().filter_map(run).collect();
+        if drafts.len() == open.len() {
+            break drafts;
         }
+        workspace.fetch(store).await?;
+        fetches += 1;
     };
 
-    let (mut batches, mut awaiting) = (Vec::new(), Vec::new());
-    for (index, Draft { result, batch, speculative }) in open.iter().copied().zip(drafts) {
+    let (mut batches, mut awaiting) = (Vec::with_capacity(drafts.len()), Vec::with_capacity(drafts.len()));
+    for ((index, Draft { result, speculative }), batch) in
+        open.iter().copied().zip(drafts).zip(workspace.into_batches())
+    {
         // An answer that rests on one read of committed records was true at that moment. Any other is checked.
         if batch.changes.is_empty() && !speculative && (fetches <= 1 || batch.expected.len() <= 1) {
             results[index] = result;
@@ -92,56 +94,29 @@ async fn attempt_once<T>(
 
 struct Draft<T> {
     result: Result<T, Refusal>,
-    batch: Batch,
     speculative: bool,
 }
 
-/// Runs the transitions on the records at hand, or returns the keys that they still need.
+/// Runs a transition on the records at hand, and adds its batch to the workspace. `None` if it needs more.
 fn draft<T>(
     now: Time,
     retain: Duration,
-    fetched: &Known,
-    commands: &[usize],
-    transition: impl Fn(&mut Transaction, usize) -> Result<T, Halt>,
-) -> Result<Vec<Draft<T>>, Vec<crate::state::Key>> {
-    let (mut pending, mut missing, mut drafts) = (Known::default(), Vec::new(), Vec::new());
-    pending.reserve(if commands.len() > 1 { fetched.len() } else { 0 });
-    let mut places = foldhash::HashMap::default();
-    for (place, &index) in commands.iter().enumerate() {
-        let batch = Batch { version: Version::random(), expected: Vec::new(), room_in: None, changes: Vec::new() };
-        let mut txn = Transaction {
-            now,
-            retain,
-            fetched,
-            pending: &pending,
-            missing: &mut missing,
-            batch,
-            places,
-            speculative: false,
-        };
-        let result = transition(&mut txn, index);
-        let Transaction { mut batch, speculative, places: used, .. } = txn;
-        places = used;
-        places.clear();
-        let result = match result {
-            Ok(value) => Ok(value),
-            Err(Halt::NeedsRecords) => continue,
-            Err(Halt::Refused(refusal)) => {
-                (batch.changes, batch.room_in) = (Vec::new(), None);
-                Err(refusal)
-            }
-        };
-        // Once a record is missing, all will be run again, and the rest need only say what else to fetch.
-        if place + 1 < commands.len() && missing.is_empty() {
-            pending.extend(batch.changes.iter().map(|change| (change.key.clone(), change.record.clone())));
-        }
-        drafts.push(Draft { result, batch, speculative });
+    workspace: &mut Workspace,
+    transition: impl FnOnce(&mut Transaction) -> Result<T, Halt>,
+) -> Option<Draft<T>> {
+    let batch = Batch { version: Version::random(), expected: Vec::new(), room_in: None, changes: Vec::new() };
+    let mut txn = Transaction { now, retain, workspace, batch, speculative: false };
+    let result = transition(&mut txn);
+    let Transaction { mut batch, speculative, .. } = txn;
+    if result.is_err() {
+        (batch.changes, batch.room_in) = (Vec::new(), None);
     }
-    if commands.len() > 1 {
-        let mut seen = foldhash::HashSet::default();
-        missing.retain(|key| seen.insert(key.clone()));
+    workspace.add(batch);
+    match result {
+        Ok(value) => Some(Draft { result: Ok(value), speculative }),
+        Err(Halt::Refused(refusal)) => Some(Draft { result: Err(refusal), speculative }),
+        Err(Halt::NeedsRecords) => None,
     }
-    if missing.is_empty() { Ok(drafts) } else { Err(missing) }
 }
 
 fn no_room(list: &str, limit: usize) -> Refusal {

@@ -15,6 +15,7 @@ mod records;
 mod refusal;
 pub mod tickets;
 mod transaction;
+mod workspace;
 
 pub use self::directory::{Directory, Pool, PoolRules, QueueId};
 pub use self::execute::{execute, execute_one};

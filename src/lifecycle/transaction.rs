@@ -3,14 +3,11 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use foldhash::HashMap;
 
+use super::workspace::{Found, Workspace};
 use super::{Refusal, Stored};
 use crate::model::{Invalid, Text, Time};
 use crate::state::{Batch, Change, Key, Record, Version};
-
-/// Records by key, with `None` for those known not to exist.
-pub(super) type Known = HashMap<Key, Option<Record>>;
 
 /// Why a transition did not run to its end.
 #[derive(Debug)]
@@ -30,47 +27,37 @@ impl<E: Into<Refusal>> From<E> for Halt {
 pub struct Transaction<'a> {
     pub now: Time,
     pub(super) retain: Duration,
-    pub(super) fetched: &'a Known,
-    /// What earlier transitions of the same commit write.
-    pub(super) pending: &'a Known,
-    pub(super) missing: &'a mut Vec<Key>,
+    pub(super) workspace: &'a mut Workspace,
     pub(super) batch: Batch,
-    /// Where each key is among the conditions and changes.
-    pub(super) places: HashMap<Key, Place>,
     /// Some read saw a write that is not committed yet.
     pub(super) speculative: bool,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Place {
-    read: bool,
-    change: Option<usize>,
 }
 
 impl Transaction<'_> {
     /// Asks for records that will be read later, so that they are all fetched at once.
     pub fn want(&mut self, keys: impl IntoIterator<Item = Key>) -> Result<(), Halt> {
-        let before = self.missing.len();
-        let unknown = keys.into_iter().filter(|key| !self.fetched.contains_key(key) && !self.pending.contains_key(key));
-        self.missing.extend(unknown);
-        if self.missing.len() == before { Ok(()) } else { Err(Halt::NeedsRecords) }
+        let mut has_all = true;
+        for key in keys {
+            let place = self.workspace.place(&key);
+            has_all &= self.workspace.find(&key, place).is_some();
+        }
+        if has_all { Ok(()) } else { Err(Halt::NeedsRecords) }
     }
 
     pub fn raw(&mut self, key: &Key) -> Result<Option<&Record>, Halt> {
-        let place = self.places.entry(key.clone()).or_default();
-        if let Some(change) = place.change {
+        let place = self.workspace.place(key);
+        let slot = self.workspace.touch(place);
+        if let Some(change) = slot.change {
             return Ok(self.batch.changes[change].record.as_ref());
         }
-        let pending = self.pending.get(key);
-        let Some(record) = pending.or_else(|| self.fetched.get(key)) else {
-            self.missing.push(key.clone());
-            return Err(Halt::NeedsRecords);
-        };
-        self.speculative |= pending.is_some();
-        if !std::mem::replace(&mut place.read, true) {
-            self.batch.expected.push((key.clone(), record.as_ref().map(|record| record.version)));
+        let is_first_read = !std::mem::replace(&mut slot.read, true);
+        let found = self.workspace.find(key, place).ok_or(Halt::NeedsRecords)?;
+        self.speculative |= matches!(found, Found::Pending(_));
+        let (Found::Committed(record) | Found::Pending(record)) = found;
+        if is_first_read {
+            self.batch.expected.push((key.clone(), record.map(|record| record.version)));
         }
-        Ok(record.as_ref())
+        Ok(record)
     }
 
     pub fn find<R: Stored>(&mut self, id: &str) -> Result<Option<R>, Halt> {
@@ -96,7 +83,8 @@ impl Transaction<'_> {
     }
 
     pub fn put_raw(&mut self, key: Key, record: Option<Record>) {
-        match &mut self.places.entry(key.clone()).or_default().change {
+        let place = self.workspace.place(&key);
+        match &mut self.workspace.touch(place).change {
             Some(change) => self.batch.changes[*change].record = record,
             change @ None => {
                 *change = Some(self.batch.changes.len());

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use super::figures::Figures;
 use crate::engine::{Engine, Handle, Hooks, Proposal, spread};
 use crate::lifecycle::forming::{Formed, Forming, Sighting};
-use crate::lifecycle::{Refusal, Stored, random_id};
-use crate::model::{Entry, Invalid, Player, PoolSettings, Ticket, Time};
+use crate::lifecycle::{Refusal, Stored, lists, random_id};
+use crate::model::{Entry, Invalid, Player, PoolSettings, Text, Ticket, Time};
 use crate::state::{Change, Key, Kind, Record};
 use crate::wire::internal::{BackfillRecord, TicketRecord};
 use crate::wire::{backfill_entry, match_to_wire, stored_entry, timestamp, v1};
@@ -32,6 +32,8 @@ pub struct Queue {
 struct Part {
     sighting: Sighting,
     since: Time,
+    /// Empty for the usual ticket, which is one player of its own id.
+    player_ids: Box<[Text]>,
     record: Record,
 }
 
@@ -192,21 +194,29 @@ impl Queue {
 impl Part {
     /// `None` unless the record is of something that can be matched.
     fn of(key: &Key, record: Record) -> Option<Self> {
-        let (arrival, revision, since) = if key.kind == Kind::Backfill {
-            BackfillRecord::from_record(&record)
-                .map(|backfill| (backfill.arrival, backfill.revision, backfill.opened_at))?
+        let (arrival, revision, since, mut player_ids) = if key.kind == Kind::Backfill {
+            let backfill = BackfillRecord::from_record(&record)?;
+            (backfill.arrival, backfill.revision, backfill.opened_at, Vec::new())
         } else {
             let ticket = TicketRecord::from_record(&record).filter(TicketRecord::is_matchable)?;
-            (ticket.arrival, ticket.revision, ticket.submitted_at)
+            (ticket.arrival, ticket.revision, ticket.submitted_at, ticket.player_ids)
         };
-        Some(Self { sighting: Sighting { key: key.clone(), arrival, revision }, since: Time(since), record })
+        if player_ids == [key.id.as_str()] {
+            player_ids.clear();
+        }
+        Some(Self {
+            sighting: Sighting { key: key.clone(), arrival, revision },
+            since: Time(since),
+            player_ids: player_ids.into_iter().map(Text::from).collect(),
+            record,
+        })
     }
 
     /// The ticket, with nothing in it but ids and its pool.
     fn names(&self) -> Option<Ticket> {
-        let record = TicketRecord::from_record(&self.record)?;
-        let players = record.player_ids.iter().map(|id| Player { id: id.into(), ..Player::default() }).collect();
-        Some(Ticket { id: self.sighting.key.id.clone(), pool: record.pool.into(), players, ..Ticket::default() })
+        let pool = lists::waiting_pool(&self.record.listing.as_ref()?.list)?;
+        let players = self.player_ids.iter().map(|id| Player { id: id.clone(), ..Player::default() }).collect();
+        Some(Ticket { id: self.sighting.key.id.clone(), pool: pool.into(), players, ..Ticket::default() })
     }
 
     fn entry(&self, settings: &PoolSettings) -> Result<Entry, Invalid> {

@@ -93,7 +93,8 @@ impl Shared {
     }
 
     fn commit_in_memory(&self, batches: Vec<Batch>) -> Vec<Outcome> {
-        let (mut changes, nothing_staged) = (Vec::new(), Staged::default());
+        let mut changes = Vec::with_capacity(batches.iter().map(|batch| batch.changes.len()).sum());
+        let nothing_staged = Staged::default();
         let mut table = self.table.write();
         let apply = |batch: Batch| match table.judge(&batch, &nothing_staged) {
             Verdict::Report(outcome) => outcome,
