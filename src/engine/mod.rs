@@ -210,9 +210,9 @@ impl Engine {
     /// Proposes matches, in about `max_steps` steps at most.
     pub fn round(&mut self, now: Time, max_steps: usize) -> Round {
         let mut round = Round { max_steps, max_tickets: self.plan.settings.max_round_tickets, ..Round::default() };
-        let failures = self.referee.as_ref().map(|referee| referee.failures);
+        let failures = self.failures();
         let stop = self.play(now, &mut round).err();
-        if let Some(referee) = self.referee.as_mut().filter(|referee| Some(referee.failures) == failures) {
+        if let Some(referee) = self.referee.as_mut().filter(|referee| referee.failures == failures) {
             let overran = stop == Some(Stop::OutOfTime) && round.tickets <= 1 && round.proposals.is_empty();
             if overran || round.tickets > 0 {
                 referee.end_round(overran);
@@ -371,6 +371,11 @@ impl Engine {
             _ => {}
         }
         Ok(())
+    }
+
+    /// How often the rules have failed.
+    fn failures(&self) -> u64 {
+        self.referee.as_ref().map_or(0, |referee| referee.failures)
     }
 
     fn wants_another_pass(&self, now: Time) -> bool {

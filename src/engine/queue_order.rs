@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::index::{PARALLEL_FROM, Rank, Scratch};
-use super::referee::{Stop, Verdict};
+use super::referee::Stop;
 use super::search::{Attempt, Outcome, Searcher};
 use super::{Engine, Handle, Round};
 use crate::model::Time;
@@ -137,18 +137,14 @@ impl Engine {
         let is_impossible = matches!(attempt.outcome, Outcome::Impossible);
         let is_intact = is_available(&anchor)
             && (is_impossible || attempt.members().iter().chain(&attempt.undone).all(is_available));
-        let mut refused = None;
+        let (failures, mut refused) = (self.failures(), None);
         match (&mut self.referee, &attempt.outcome) {
             _ if !is_intact => waste.collided += 1,
             (None, _) | (_, Outcome::Impossible) => return self.accept(anchor, attempt, round),
-            (Some(referee), Outcome::Found(found)) if attempt.undone.is_empty() => match referee.judge(found) {
-                Ok(Verdict::Allowed) => return self.accept(anchor, attempt, round),
-                // A second search would ask the same again, and the hook's failure would count twice.
-                Ok(Verdict::Failed) => {
-                    return self.accept(anchor, Attempt { outcome: Outcome::GaveUp, ..attempt }, round);
-                }
+            (Some(referee), Outcome::Found(found)) if attempt.undone.is_empty() => match referee.objection(found) {
+                Ok(None) => return self.accept(anchor, attempt, round),
                 Err(stop) => return self.accept(anchor, Attempt { outcome: Outcome::Stopped(stop), ..attempt }, round),
-                Ok(Verdict::Refused([one, other])) => {
+                Ok(Some([one, other])) => {
                     refused = (one == anchor).then_some(other).or((other == anchor).then_some(one));
                     waste.refused += 1;
                 }
@@ -159,7 +155,11 @@ impl Engine {
         if !self.waiting.is_available(anchor) {
             return Ok(());
         }
-        let attempt = Searcher { refused, ..self.searcher(now) }.attempt(anchor);
+        let mut attempt = Searcher { refused, ..self.searcher(now) }.attempt(anchor);
+        // If the objection came of a failure, it proves nothing.
+        if matches!(attempt.outcome, Outcome::Impossible) && self.failures() != failures {
+            attempt.outcome = Outcome::GaveUp;
+        }
         self.accept(anchor, attempt, round)
     }
 

@@ -55,14 +55,6 @@ pub enum Ruling<T> {
     Failed,
 }
 
-/// What the `requirements` hook makes of a whole match.
-pub enum Verdict {
-    Allowed,
-    /// These two may not meet. They are one ticket if that one is withheld.
-    Refused([Handle; 2]),
-    Failed,
-}
-
 #[derive(Default)]
 struct Offender {
     offences: u32,
@@ -175,23 +167,20 @@ impl Referee {
         }
     }
 
-    /// Puts every pair of a match to the `requirements` hook, both ways.
-    pub fn judge(&mut self, proposal: &Proposal) -> Result<Verdict, Stop> {
-        let (failures, mut others) = (self.failures, Vec::new());
+    /// Puts every pair of a match to the `requirements` hook, both ways, and returns the first that it does not allow.
+    pub fn objection(&mut self, proposal: &Proposal) -> Result<Option<[Handle; 2]>, Stop> {
+        let mut others = Vec::new();
         for ticket in proposal.parties() {
             others.clear();
             others.extend(proposal.parties().filter(|other| *other != ticket));
             self.retain_allowed(ticket, &mut others, |other| *other)?;
             // Those that are left are still in order.
             let mut allowed = others.iter().copied();
-            let refused = proposal.parties().find(|other| *other != ticket && allowed.next() != Some(*other));
-            match refused.or(self.withholds(ticket).then_some(ticket)) {
-                Some(_) if self.failures != failures => return Ok(Verdict::Failed),
-                Some(other) => return Ok(Verdict::Refused([ticket, other])),
-                None => {}
+            if let Some(other) = proposal.parties().find(|other| *other != ticket && allowed.next() != Some(*other)) {
+                return Ok(Some([ticket, other]));
             }
         }
-        Ok(Verdict::Allowed)
+        Ok(None)
     }
 
     /// Keeps the candidates that the `requirements` hook allows `ticket`.

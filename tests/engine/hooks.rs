@@ -197,9 +197,9 @@ fn a_large_round_loses_no_anchor_to_hooks_that_fail_or_run_out_of_time() {
     }
 }
 
-/// A `requirements` hook that allows all, but fails between two tickets until a given time.
+/// A `requirements` hook that allows all, but fails on some pairs until a given time.
 struct Hiccup {
-    pair: [Handle; 2],
+    fails: fn([Handle; 2]) -> bool,
     until: Time,
     now: Time,
 }
@@ -214,7 +214,7 @@ impl Hooks for Hiccup {
     }
 
     fn allowed(&mut self, ticket: Handle, candidates: &[Handle]) -> Result<Vec<Handle>, HookFailed> {
-        let fails = |other: &Handle| [ticket.min(*other), ticket.max(*other)] == self.pair && self.now < self.until;
+        let fails = |other: &Handle| (self.fails)([ticket.min(*other), ticket.max(*other)]) && self.now < self.until;
         if candidates.iter().any(fails) { Err(HookFailed) } else { Ok(candidates.to_vec()) }
     }
 
@@ -247,7 +247,7 @@ impl Hooks for Hiccup {
 /// Tickets match their equals in skill, and the hook fails for a second on the third and the fourth.
 fn with_a_hiccup(skills: impl Iterator<Item = u32>, max_round_tickets: usize) -> Engine {
     let pool = crate::pool(r#"{"gatherSeconds": 0, "requirements": [{"attribute": "skill", "within": 0}]}"#);
-    let rules = Hiccup { pair: [2, 3], until: NOW + Duration::from_secs(1), now: NOW };
+    let rules = Hiccup { fails: |pair| pair == [2, 3], until: NOW + Duration::from_secs(1), now: NOW };
     let mut engine = Engine::new(Arc::new(PoolSettings { max_round_tickets, ..pool }), Some(Box::new(rules)));
     crate::skilled(&skills.map(f64::from).collect::<Vec<_>>()).into_iter().for_each(|one| _ = engine.insert(one, NOW));
     engine
@@ -266,4 +266,14 @@ fn a_failure_is_tried_again_though_its_pause_ends_during_a_pass() {
 fn one_pair_that_fails_in_a_large_round_does_not_rest_the_hook() {
     let mut engine = with_a_hiccup((0..4_000).map(|place| place / 2), usize::MAX);
     assert_eq!(engine.round(NOW, usize::MAX).proposals.len(), 1_999);
+}
+
+#[test]
+fn a_favourite_that_fails_with_everyone_does_not_stall_a_large_round() {
+    let rules = Hiccup { fails: |[a, b]| a != b && b == 3_000, until: NOW + Duration::from_secs(1), now: NOW };
+    let pool = crate::pool(r#"{"affinities": [{"attribute": "skill", "margin": 1, "dissimilar": true}]}"#);
+    let mut engine = Engine::new(Arc::new(pool), Some(Box::new(rules)));
+    let skills: Vec<_> = std::iter::repeat_n(0.0, 3_000).chain([1.0]).collect();
+    crate::skilled(&skills).into_iter().for_each(|entry| _ = engine.insert(entry, NOW));
+    assert_eq!(engine.round(NOW, usize::MAX).proposals.len(), 1_500);
 }

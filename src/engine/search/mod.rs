@@ -51,7 +51,7 @@ pub struct Searcher<'a> {
     pub referee: Option<&'a mut Referee>,
     /// It is enough to know that a match exists. See [`Group::sketch`].
     pub sketching: bool,
-    /// A candidate that the `requirements` hook is known to keep from the anchor.
+    /// A candidate that the `requirements` hook has just kept from the anchor. It is not asked again.
     pub refused: Option<Handle>,
 }
 
