@@ -70,6 +70,16 @@ def fetch(address, path):
         return response.read()
 
 
+def test_only_one_package_has_an_executable_so_that_cargo_install_git_need_not_choose():
+    listed = subprocess.run(["git", "ls-files", "*Cargo.toml"], cwd=ROOT, capture_output=True, text=True, check=True)
+
+    def has_executable(manifest):
+        found = [(manifest.parent / path).exists() for path in ("src/main.rs", "src/bin")]
+        return any(found) or "[[bin]]" in manifest.read_text()
+
+    assert [name for name in listed.stdout.split() if has_executable(ROOT / name)] == ["Cargo.toml"]
+
+
 def test_demo_makes_matches_and_swaps_a_module_in(installed):
     output = installed.run("demo", "--seconds", "3")
     assert "Swapped crossplay.wasm" in output
