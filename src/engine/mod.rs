@@ -132,9 +132,9 @@ impl Engine {
         }
     }
 
-    /// An engine without rules that uses only the instructions that every processor of its kind has.
-    pub fn portable(settings: Arc<PoolSettings>) -> Self {
-        Self { waiting: Waiting::new(Index::new(fearless_simd::Level::baseline())), ..Self::new(settings, None) }
+    /// An engine without rules that uses these vector instructions, and not the best that the processor has.
+    pub fn with_vectors(settings: Arc<PoolSettings>, vectors: fearless_simd::Level) -> Self {
+        Self { waiting: Waiting::new(Index::new(vectors)), ..Self::new(settings, None) }
     }
 
     /// Adds the entries that `make` gives for `sources`, and returns a handle or an error for each.

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use fearless_simd::Level;
 use matchwright::engine::{Engine, Handle};
 use matchwright::model::{Backfill, Entry, Form, Player, Relaxation, Requirement};
 
@@ -41,14 +42,15 @@ fn a_large_round_equals_the_oracle_on_any_threads_and_instructions() {
         let mut generator = Generator::new(seed, &SIZES[..3]);
         let entries = generator.entries(2_200, NOW);
         let (expected, pool) = (Oracle::new(&generator.pool, &entries, NOW).queue_order(), Arc::new(generator.pool));
-        for (threads, portable) in [(1, false), (2, false), (5, false), (2, true)] {
-            let mut engine = if portable { Engine::portable(pool.clone()) } else { Engine::new(pool.clone(), None) };
+        let (best, least, scalar) = (Level::new(), Level::baseline(), Level::fallback());
+        for (threads, vectors) in [(1, best), (2, best), (5, best), (2, least), (2, scalar)] {
+            let mut engine = Engine::with_vectors(pool.clone(), vectors);
             let round = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
                 engine.extend(&entries, NOW, |_, entry| Ok::<_, Infallible>(entry.clone()));
                 engine.round(NOW, usize::MAX)
             });
             let found: Vec<_> = round.proposals.iter().map(places).collect();
-            assert!(found == expected, "seed {seed}, {threads} threads, portable: {portable}");
+            assert!(found == expected, "seed {seed}, {threads} threads, {vectors:?}");
         }
     }
 }
