@@ -10,9 +10,6 @@ use crate::config::Role;
 use crate::model::limits;
 use crate::wire::descriptors;
 
-/// A request for health or reflection is one name.
-pub const TOKENLESS_REQUEST_BYTES: usize = 2 << 10;
-
 /// One gRPC method.
 pub struct Call {
     pub method: MethodDescriptor,
@@ -65,7 +62,7 @@ fn describe(method: MethodDescriptor) -> (String, Call) {
         _ => Audience::Services(Role::Frontend),
     };
     let request_bytes = match method.name() {
-        _ if audience == Audience::Anyone => TOKENLESS_REQUEST_BYTES,
+        _ if audience == Audience::Anyone => limits::TOKENLESS_REQUEST_BYTES,
         "PutRules" => limits::REQUEST_BYTES + limits::MODULE_BYTES,
         _ => limits::REQUEST_BYTES,
     };

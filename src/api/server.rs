@@ -15,7 +15,6 @@ use tonic_health::server::HealthReporter;
 
 use super::access::Access;
 use super::admission::Admission;
-use super::calls::TOKENLESS_REQUEST_BYTES;
 use super::gate::Gate;
 use super::metrics::Metrics;
 use super::pages::Pages;
@@ -165,8 +164,8 @@ fn with_services(mut routes: Routes, api: Option<Api>) -> Result<(Routes, Vec<&'
     };
     // Tools differ in which version of the protocol they ask for.
     routes = routes
-        .add_service(reflection().build_v1()?.max_decoding_message_size(TOKENLESS_REQUEST_BYTES))
-        .add_service(reflection().build_v1alpha()?.max_decoding_message_size(TOKENLESS_REQUEST_BYTES));
+        .add_service(reflection().build_v1()?.max_decoding_message_size(limits::TOKENLESS_REQUEST_BYTES))
+        .add_service(reflection().build_v1alpha()?.max_decoding_message_size(limits::TOKENLESS_REQUEST_BYTES));
     names.push("");
     Ok((routes, names))
 }

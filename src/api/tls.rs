@@ -10,8 +10,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::config::{FileError, TlsFiles, Watcher, read_bytes};
-
-const PEM_BYTES: usize = 1 << 20;
+use crate::model::limits;
 
 #[derive(Clone)]
 pub struct Tls(Arc<RwLock<TlsAcceptor>>);
@@ -49,12 +48,13 @@ pub fn check_certificate(files: &TlsFiles) -> Result<(), FileError> {
 }
 
 fn acceptor(TlsFiles { certificate, private_key }: &TlsFiles) -> Result<TlsAcceptor, FileError> {
-    let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read_bytes(certificate, PEM_BYTES)?).collect();
+    let chain: Result<Vec<_>, _> =
+        CertificateDer::pem_slice_iter(&read_bytes(certificate, limits::PEM_BYTES)?).collect();
     let chain = chain
         .ok()
         .filter(|chain| !chain.is_empty())
         .ok_or_else(|| FileError::new(certificate, "holds no PEM certificate"))?;
-    let key = PrivateKeyDer::from_pem_slice(&read_bytes(private_key, PEM_BYTES)?);
+    let key = PrivateKeyDer::from_pem_slice(&read_bytes(private_key, limits::PEM_BYTES)?);
     let key = key.map_err(|_| FileError::new(private_key, "holds no unencrypted PEM private key"))?;
     let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
         .with_safe_default_protocol_versions()

@@ -10,7 +10,7 @@ use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig};
 
-use super::{INPUT_BYTES, plain, say};
+use super::{plain, say};
 use crate::config::{TextFile, read_bytes};
 use crate::model::limits;
 use crate::wire::to_json_value;
@@ -75,7 +75,7 @@ impl Connection {
         if url.starts_with("https://") {
             let tls = match &self.ca {
                 Some(path) => {
-                    ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read_bytes(path, INPUT_BYTES)?))
+                    ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read_bytes(path, limits::INPUT_BYTES)?))
                 }
                 None => ClientTlsConfig::new().with_native_roots(),
             };
@@ -115,7 +115,7 @@ pub fn json_argument(argument: &str) -> Result<TextFile> {
     if argument.trim_start().starts_with(['{', '[']) || serde_json::from_str::<serde_json::Value>(argument).is_ok() {
         return Ok(TextFile { name: "the argument".into(), text: argument.into() });
     }
-    Ok(TextFile::read(Path::new(argument), INPUT_BYTES)?)
+    Ok(TextFile::read(Path::new(argument), limits::INPUT_BYTES)?)
 }
 
 /// Reads the one message of a [`json_argument`].

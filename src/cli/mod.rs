@@ -22,9 +22,6 @@ use tracing_subscriber::EnvFilter;
 
 use crate::rules::THREAD_STACK_BYTES;
 
-/// Ticket and event files are read whole.
-const INPUT_BYTES: usize = 4_000 << 20;
-
 /// A game matchmaking server with sandboxed, hot-swapped WebAssembly rules.
 #[derive(Parser)]
 #[command(

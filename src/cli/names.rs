@@ -1,12 +1,14 @@
-//! Notices of names in a file of tickets that are valid and are probably slips.
+//! Notices of names and values in a file of tickets that are valid and are probably slips.
 
 use std::collections::BTreeSet;
 
+use prost_types::value::Kind;
+
 use super::note;
 use crate::config::Config;
-use crate::model::DEFAULT_POOL;
+use crate::model::{DEFAULT_POOL, Form};
 use crate::simulate::KNOWN_COLUMNS;
-use crate::wire::{nearest, settings_from_wire, v1};
+use crate::wire::{nearest, settings_from_wire, ticket_from_wire, v1};
 
 const MAX_NOTICES: usize = 5;
 
@@ -21,15 +23,38 @@ pub fn note_unknown_pools<'a>(tickets: impl Iterator<Item = &'a v1::Ticket>, con
     }
 }
 
+/// A ticket is refused for a quoted number that it or its pool uses. This finds those that only other tickets do.
+pub fn note_quoted_numbers<'a>(tickets: impl Iterator<Item = &'a v1::Ticket> + Clone) {
+    let is_quoted = |value: &prost_types::Value| matches!(&value.kind, Some(Kind::StringValue(text)) if text.trim().parse::<f64>().is_ok());
+    let quoted = tickets.clone().flat_map(attributes).filter(|(_, value)| is_quoted(value));
+    let (quoted, mut slips) = (quoted.map(|(name, _)| name.as_str()).collect::<BTreeSet<_>>(), BTreeSet::<&str>::new());
+    for ticket in tickets.take_while(|_| !quoted.is_empty()).flat_map(ticket_from_wire) {
+        slips.extend(ticket.affinities.iter().filter_map(|affinity| quoted.get(affinity.attribute.as_str())));
+        for requirement in &ticket.requirements {
+            requirement.walk(&mut |name, form| {
+                slips
+                    .extend(quoted.get(name.as_str()).filter(|_| matches!(form, Form::Range { .. } | Form::Within(_))));
+            });
+        }
+    }
+    for name in slips.into_iter().take(MAX_NOTICES) {
+        note(format_args!(
+            "notice: some tickets have {name:?} in quotes, and others use it as a number; drop the quotes"
+        ));
+    }
+}
+
+/// A ticket's attributes, and its players'.
+fn attributes(ticket: &v1::Ticket) -> impl Iterator<Item = (&String, &prost_types::Value)> {
+    let all = ticket.players.iter().map(|player| &player.attributes).chain([&ticket.attributes]);
+    all.flatten().flat_map(|attributes| &attributes.fields)
+}
+
 pub fn note_unknown_attributes<'a>(
     tickets: impl Iterator<Item = &'a v1::Ticket>,
     pools: impl Iterator<Item = &'a v1::PoolSettings>,
 ) {
-    let mut held = BTreeSet::new();
-    for ticket in tickets {
-        let attributes = ticket.players.iter().map(|player| &player.attributes).chain([&ticket.attributes]);
-        held.extend(attributes.flatten().flat_map(|attributes| attributes.fields.keys()).map(String::as_str));
-    }
+    let held: BTreeSet<_> = tickets.flat_map(attributes).map(|(name, _)| name.as_str()).collect();
     let mut used = BTreeSet::new();
     for pool in pools.flat_map(settings_from_wire) {
         used.extend(pool.affinities.iter().map(|affinity| affinity.attribute.clone()));

@@ -10,11 +10,11 @@ use anyhow::{Context, Result, bail};
 use prost::{Message, Name};
 
 use super::config::{compile, offline_host};
-use super::names::note_unknown_attributes;
-use super::{INPUT_BYTES, note, start_logging, start_matching_threads};
+use super::names::{note_quoted_numbers, note_unknown_attributes};
+use super::{note, start_logging, start_matching_threads};
 use crate::config::{Config, TextFile};
 use crate::engine::{Engine, Proposal};
-use crate::model::{DEFAULT_POOL, Entry, Invalid, PoolSettings, Ticket, Time};
+use crate::model::{DEFAULT_POOL, Entry, Invalid, PoolSettings, Ticket, Time, limits};
 use crate::rules::{self, Guest, Journal};
 use crate::state::system_time;
 use crate::wire::{crymatch, match_to_wire, settings_from_wire, ticket_from_crymatch, ticket_from_wire, to_json, v1};
@@ -47,6 +47,9 @@ pub struct Args {
     /// End standard error with {"matchSeconds": x}: from decoded tickets to matches, with conversion and indexing.
     #[arg(long)]
     timing: bool,
+    /// Other commands take this, and the output is JSON in any case.
+    #[arg(long = "json", hide = true)]
+    _json: bool,
 }
 
 /// A message that stands for a ticket.
@@ -131,6 +134,7 @@ pub fn run(args: &Args) -> Result<()> {
         seconds
     } else {
         let wire = read::<v1::Ticket>(&args.file, &settings)?;
+        note_quoted_numbers(wire.iter());
         note_unknown_attributes(wire.iter(), std::iter::once(&stated));
         let (proposals, seconds) = play(&wire, &settings, guest, now)?;
         let tickets: Vec<_> = wire.iter().map(Input::convert).collect::<Result<_, _>>()?;
@@ -155,7 +159,7 @@ pub fn run(args: &Args) -> Result<()> {
 /// Decodes a file's tickets, and refuses it at the first that is bad. One without an id is named by its place.
 fn read<T: Input>(file: &Path, settings: &PoolSettings) -> Result<Vec<T>> {
     let mut ids = HashSet::new();
-    Ok(TextFile::read(file, INPUT_BYTES)?.items(|mut ticket: T| {
+    Ok(TextFile::read(file, limits::INPUT_BYTES)?.items(|mut ticket: T| {
         if ticket.id().is_empty() {
             *ticket.id() = format!("ticket-{}", ids.len() + 1);
         }

@@ -9,10 +9,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::config::offline_host;
-use super::names::{note_unknown_attributes, note_unknown_pools};
-use super::{INPUT_BYTES, plain, say, start_logging, start_matching_threads, table};
+use super::names::{note_quoted_numbers, note_unknown_attributes, note_unknown_pools};
+use super::{plain, say, start_logging, start_matching_threads, table};
 use crate::config::{Config, TextFile};
-use crate::model::{DEFAULT_POOL, Time};
+use crate::model::{DEFAULT_POOL, Time, limits};
 use crate::simulate::{Happening, Population, Script, SimulationError, Tally, page, read_arrivals, simulate};
 use crate::wire::internal::event::Action;
 use crate::wire::v1::TicketState;
@@ -88,13 +88,14 @@ pub fn run(args: &Args) -> Result<()> {
     let only_pool = config.pools.keys().next().filter(|_| config.pools.len() == 1);
     let pool = args.pool.as_ref().or(only_pool).map_or(DEFAULT_POOL, String::as_str);
     let script = match &args.file {
-        Some(file) => read_arrivals(&TextFile::read(file, INPUT_BYTES)?, pool)?,
+        Some(file) => read_arrivals(&TextFile::read(file, limits::INPUT_BYTES)?, pool)?,
         None => args.crowd.script(config, pool)?,
     };
     let submitted = script
         .events
         .iter()
         .filter_map(|(_, action)| if let Action::Submit(ticket) = action { Some(ticket) } else { None });
+    note_quoted_numbers(submitted.clone());
     note_unknown_pools(submitted.clone(), config);
     let pools: BTreeSet<_> = submitted.clone().map(|ticket| ticket.pool.as_str()).collect();
     note_unknown_attributes(submitted, pools.into_iter().filter_map(|pool| Some(&config.pool(pool)?.settings)));

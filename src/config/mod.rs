@@ -19,9 +19,6 @@ use crate::state::RedisOptions;
 use crate::wire::internal::ConfigFile;
 use crate::wire::{read_choice, settings_from_wire, v1, value_to_json};
 
-/// Room for the most pools, each with long settings.
-const CONFIG_BYTES: usize = 64 << 20;
-const MAX_THREADS: usize = 1_024;
 /// A 32-bit guest can address no more.
 const MAX_MEMORY_MIB: u32 = 4_096;
 
@@ -119,7 +116,7 @@ impl Default for Config {
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self, FileError> {
-        Self::parse(&TextFile::read(path, CONFIG_BYTES)?, path.parent().unwrap_or(Path::new("")))
+        Self::parse(&TextFile::read(path, limits::CONFIG_BYTES)?, path.parent().unwrap_or(Path::new("")))
     }
 
     /// Reads a file's text. Relative paths start at `folder`.
@@ -194,7 +191,7 @@ impl NodeConfig {
             return Err(Invalid::new("namespace", "must not hold braces, which choose a Redis hash slot"));
         }
         let threads = file.matchmaker_threads.filter(|threads| *threads > 0).map(|threads| threads as usize);
-        check_size("matchmakerThreads", threads.unwrap_or(0), MAX_THREADS, "threads")?;
+        check_size("matchmakerThreads", threads.unwrap_or(0), limits::THREADS, "threads")?;
         Ok(Self {
             listen_endpoint: endpoint(&file.listen_endpoint)?,
             mode,

@@ -2,10 +2,16 @@
 
 /// One request, but for `PutRules`, which may carry a module.
 pub const REQUEST_BYTES: usize = 4 << 20;
+/// A request for health or reflection, which needs no token and is one name.
+pub const TOKENLESS_REQUEST_BYTES: usize = 2 << 10;
 /// One encoded ticket or backfill.
 pub const TICKET_BYTES: usize = 64 << 10;
 /// One match's assignment, or one pool's `rulesParams`.
 pub const JSON_BYTES: usize = 64 << 10;
+/// Levels of nesting in those. They are stored inside other messages, and decoders refuse those nested 100 deep.
+pub const JSON_DEPTH: usize = 20;
+/// Levels of nesting in a JSON file or request. Each is up to three levels of a message.
+pub const DOCUMENT_DEPTH: usize = 24;
 /// An id, or the name of a pool, attribute, team, role or region.
 pub const NAME_BYTES: usize = 256;
 /// Attributes of one ticket, player or match.
@@ -44,6 +50,16 @@ pub const EXPLANATIONS: usize = 8;
 pub const RECENT_MATCHES: usize = 10;
 /// A rules module's file.
 pub const MODULE_BYTES: usize = 64 << 20;
+/// The most that one answer or log line may take to copy out of a module.
+pub const ANSWER_BYTES: usize = 4 << 20;
+/// A config. It is room for the most pools, each with long settings.
+pub const CONFIG_BYTES: usize = 64 << 20;
+/// A file of tickets, events or arrivals, which is read whole.
+pub const INPUT_BYTES: usize = 4_000 << 20;
+/// A file of certificates, or a private key.
+pub const PEM_BYTES: usize = 1 << 20;
+/// Threads that match.
+pub const THREADS: usize = 1_024;
 /// Any span of time: ten years. Sums of such spans stay far from overflow.
 pub const SECONDS: f64 = 315_360_000.0;
 /// Any number but a range's end. Sums and squares of such numbers stay finite.

@@ -11,10 +11,8 @@ use wasmtime_wasi::{HostWallClock, I32Exit, WasiCtx, WasiCtxView, WasiView};
 use super::bindings::host;
 use super::console::{Console, LastWords};
 use super::journal::Journal;
-use crate::model::Time;
+use crate::model::{Time, limits};
 
-/// The most that one answer or log line may take to copy out of a guest.
-const ANSWER_BYTES: usize = 4 << 20;
 /// Interpreters fill a table with thousands of functions, and nothing needs millions.
 const TABLE_ELEMENTS: usize = 1 << 20;
 const MAX_RESOURCES: usize = 1_024;
@@ -80,7 +78,7 @@ impl Sandbox {
             Sandbox { wasi, resources, journal: journal.clone(), last_words, clock, memory, tables },
         );
         store.limiter(|sandbox| sandbox);
-        store.set_hostcall_fuel(ANSWER_BYTES);
+        store.set_hostcall_fuel(limits::ANSWER_BYTES);
         store
     }
 
@@ -98,7 +96,7 @@ impl Sandbox {
             (_, Some(I32Exit(code))) => format!("it exited with code {code}"),
             _ => match error.root_cause().to_string() {
                 cause if cause.contains("fuel allocated for hostcalls") => {
-                    format!("it passed out more than the limit of {} MiB at once", ANSWER_BYTES >> 20)
+                    format!("it passed out more than the limit of {} MiB at once", limits::ANSWER_BYTES >> 20)
                 }
                 cause => cause,
             },

@@ -15,10 +15,7 @@ use prost::{Message, Name};
 use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MapKey, MessageDescriptor, Value};
 use prost_types::value::Kind as Any;
 
-use crate::model::{Invalid, Within};
-
-/// Protobuf decoders refuse messages nested much deeper, and each level of JSON is up to three of theirs.
-const MAX_DEPTH: usize = 24;
+use crate::model::{Invalid, Within, limits};
 
 /// One parsed JSON value, and the text that it came from.
 pub struct Document<'a> {
@@ -314,7 +311,7 @@ fn array<'n, 'a>(node: &'n Node<'a>) -> Result<&'n [Node<'a>], Invalid> {
 }
 
 fn check_depth(depth: usize) -> Result<(), Invalid> {
-    crate::model::check_size("", depth, MAX_DEPTH, "levels of nesting")
+    crate::model::check_size("", depth, limits::DOCUMENT_DEPTH, "levels of nesting")
 }
 
 fn expected(wanted: &str, found: &Node) -> Invalid {

@@ -6,9 +6,6 @@ use prost_types::{ListValue, Struct, Timestamp};
 
 use crate::model::{Attributes, Invalid, Scalar, Time, Value, Within, check_size, limits};
 
-/// Free-form JSON is stored inside other messages, and decoders refuse those nested 100 deep.
-const MAX_JSON_DEPTH: usize = 20;
-
 pub fn attributes_from_wire(attributes: Option<&Struct>) -> Result<Attributes, Invalid> {
     let attribute = |(name, value): (&String, &prost_types::Value)| {
         let value = match &value.kind {
@@ -62,7 +59,7 @@ fn scalar_to_wire(scalar: &Scalar) -> prost_types::Value {
 /// Checks that a free-form value, such as an assignment, can be stored and written as JSON.
 pub fn check_json(path: &str, value: Option<&prost_types::Value>) -> Result<(), Invalid> {
     fn check(value: &prost_types::Value, depth: usize) -> Result<(), Invalid> {
-        check_size("", depth, MAX_JSON_DEPTH, "levels of nesting")?;
+        check_size("", depth, limits::JSON_DEPTH, "levels of nesting")?;
         match &value.kind {
             Some(Kind::NumberValue(number)) if !number.is_finite() => {
                 Err(Invalid::new("", format_args!("holds {number}, which JSON cannot")))

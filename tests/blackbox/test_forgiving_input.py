@@ -308,6 +308,13 @@ def test_a_name_that_nothing_matches_is_shown_beside_the_nearest_name(kind, mean
     assert f'"{meant}"' in said and f'"{typed}"' in said, said
 
 
+def test_a_number_in_quotes_that_only_other_tickets_use_is_remarked_on():
+    wishes = {"requirements": [{"attribute": "elo", "within": 100}, {"attribute": "map", "oneOf": ["7"]}]}
+    tickets = [{"attributes": {"elo": "1500", "map": "7"}}, {"attributes": {"elo": 1500, "map": "7"}} | wishes]
+    done = matchwright("match", "-", input=to_lines(tickets))
+    assert re.fullmatch(r'notice: .*"elo" in quotes.*drop the quotes\n', done.stderr)
+
+
 def test_a_replay_refuses_a_skill_in_quotes_as_a_server_would():
     output, _ = result("events", to_lines([{"at": 0, "submit": TICKETS[0] | {"attributes": {"skill": "1500"}}}]))
     [refusal] = from_lines(output)

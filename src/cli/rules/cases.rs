@@ -11,10 +11,10 @@ use prost_types::value::Kind;
 
 use super::MODULE_FILE;
 use crate::cli::config::{compile, offline_host};
-use crate::cli::{INPUT_BYTES, plain};
+use crate::cli::plain;
 use crate::config::{Config, RulesLimits, TextFile};
 use crate::engine::{Handle, Hook, Hooks};
-use crate::model::{Entry, Invalid, PoolSettings, Time, Within, seconds};
+use crate::model::{Entry, Invalid, PoolSettings, Time, Within, limits, seconds};
 use crate::rules::{self, Guest, Journal, Module, Trial};
 use crate::wire::internal::RulesCase;
 use crate::wire::{settings_from_wire, ticket_from_wire, v1};
@@ -45,7 +45,7 @@ pub fn run(module_path: &Path, files: &[PathBuf], json: bool) -> Result<()> {
     let default = [project.join("cases.json")];
     let mut cases = Vec::new();
     for file in if files.is_empty() { &default } else { files } {
-        cases.extend(TextFile::read(file, INPUT_BYTES)?.items(Case::read)?);
+        cases.extend(TextFile::read(file, limits::INPUT_BYTES)?.items(Case::read)?);
     }
     ensure!(!cases.is_empty(), "there are no cases to run");
     let host = offline_host(&Config::default())?;
