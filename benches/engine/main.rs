@@ -163,6 +163,7 @@ fn arrivals() {
 fn shapes() {
     let plain = [Shape::Skill, Shape::Identical, Shape::Unmatchable, Shape::Guilds, Shape::OwnNames, Shape::Opaque];
     let large = [Shape::Skill, Shape::Ranked].map(|shape| (shape, r#"{"matchSize": 100}"#));
+    let mut steepest = 0.0_f64;
     for (shape, settings) in plain.map(|shape| (shape, PAIRS)).into_iter().chain(large) {
         let settings = pool(settings);
         let [(small, _), (large, round)] = [20_000, 80_000].map(|count| round(&settings, &entries(shape, count)));
@@ -176,7 +177,9 @@ fn shapes() {
             matched(&round),
             if round.cut_short { ", cut short by the budget" } else { "" },
         );
+        steepest = steepest.max(large / small);
     }
+    target("the steepest growth, where quadratic is 16", steepest, ..=8.0);
 }
 
 fn balanced() {

@@ -32,12 +32,12 @@ def redis(stack, tmp_path_factory):
 def deploy(request, serve):
     """Starts a config in each deployment, and returns the node to call."""
 
-    def deploy(config=None):
+    def deploy(config=None, **options):
         config = config or {}
         if request.param == "standalone":
-            return serve({"dataDir": "data"} | config)
+            return serve({"dataDir": "data"} | config, **options)
         shared = {"redis": request.getfixturevalue("redis").url}
-        director = serve(config | shared | {"mode": "director"})
+        director = serve(config | shared | {"mode": "director"}, **options)
         serve(shared | {"mode": "matchmaker"})
         return director
 

@@ -7,7 +7,7 @@ from harness import ROOT, matchwright
 from jsonschema import Draft202012Validator
 
 SCHEMA = ROOT / "config.schema.json"
-CONFIGS = [ROOT / "config.json", *sorted(ROOT.glob("examples/configs/*.json"))]
+CONFIGS = [ROOT / "config.json", ROOT / "packaging/config.json", *sorted(ROOT.glob("examples/configs/*.json"))]
 
 
 def faults(config):

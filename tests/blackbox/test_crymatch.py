@@ -267,3 +267,15 @@ def test_a_director_and_a_matchmaker_meet_through_crymatchs_redis_options(serve_
     assert "db3:keys=" in redis.cli("--pass", "sesame", "info", "keyspace")
     assert "connectRetry" in director.log()
     assert "sesame" not in director.log()
+
+
+def test_a_ticket_is_an_internal_error_while_redis_is_gone(serve, redis):
+    node = serve({"redis": redis.url})
+    send(node, old_ticket("before"))
+    redis.kill()
+    assert node.call("TicketSubmit", old_ticket("after"))["status"] == "INTERNAL_ERROR"
+
+
+def test_crymatchs_downtime_is_the_lease(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"MaxDowntimeBeforeOffline": 0.01}))
+    assert "leaseSeconds" in matchwright("config", "check", cwd=tmp_path, status=1).stderr

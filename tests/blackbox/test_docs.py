@@ -187,3 +187,29 @@ def test_a_pages_commands_do_what_it_shows(page, serve, tmp_path, tmp_path_facto
         printed, pattern = (done.stdout + done.stderr).strip(), ".*".join(map(re.escape, shown.strip().split("...")))
         assert re.fullmatch(pattern, printed, re.DOTALL), f"$ {command}\n{printed}\nThe page shows:\n{shown}"
         assert done.returncode == int(shown.startswith("error: "))
+
+
+def simulated(page, folder, env):
+    """Runs a page's simulations, and returns the median and 90th percentile wait of all tickets in each."""
+    scripts = [text for text in blocks(page, "sh") if "simulate" in text and not re.search(r"FILE|\.csv", text)]
+    done = subprocess.run(["bash", "-ec", "".join(scripts)], cwd=folder, env=env, capture_output=True, text=True)
+    assert scripts and done.returncode == 0, done.stderr
+    return [tuple(map(float, waits)) for waits in re.findall(r"^all .*? ([\d.]+) s +([\d.]+) s", done.stdout, re.M)]
+
+
+def test_the_simulations_of_the_manual_run_and_give_the_waits_in_its_tables(tmp_path, tmp_path_factory):
+    env = shell_environment(tmp_path_factory.mktemp("bin"))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    [quality] = [text for text in blocks(DOCS / "look-ahead.md", "json") if "first-come" in text]
+    (tmp_path / "quality.json").write_text(quality)
+    rows = {row[0]: row[1:] for page in ("simulator", "live-games") for row in table_rows(DOCS / f"{page}.md")}
+
+    holds = simulated(DOCS / "simulator.md", tmp_path, env)
+    assert [rows[hold][2:] for hold in ("60 s (blue)", "180 s (orange)")] == [
+        [f"{wait:.0f} s" for wait in waits] for waits in holds
+    ]
+    [ladder] = simulated(DOCS / "live-games.md", tmp_path, env)
+    assert rows["`ladder-1v1.json`"][1:3] == [f"{wait:.1f} s" for wait in ladder]
+    first_come, look_ahead, *_ = simulated(DOCS / "look-ahead.md", tmp_path, env)
+    shown = next(row[1:] for row in table_rows(DOCS / "look-ahead.md") if row[0] == "Median wait")
+    assert shown == [f"{waits[0]:.0f} s" for waits in (first_come, look_ahead)]

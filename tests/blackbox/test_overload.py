@@ -1,4 +1,4 @@
-"""The bounds of `serverLimits`, and readers that stop reading."""
+"""The bounds of `serverLimits` and of a round's work, and readers that stop reading."""
 
 import contextlib
 import re
@@ -6,9 +6,21 @@ import select
 from pathlib import Path
 
 import grpc
-from calls import EAGER, IDLE, Code, acknowledge, members, refusal, stream_refusal, submit, ticket
+from calls import (
+    EAGER,
+    IDLE,
+    Code,
+    acknowledge,
+    members,
+    pass_a_round,
+    refusal,
+    stream_refusal,
+    submit,
+    ticket,
+    to_lines,
+)
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from harness import Client, wait_until
+from harness import Client, matchwright, wait_until
 from scrapes import Scrape, settles
 from stalled_callers import connect, deaf_caller, finish, unfinished_request
 from web_calls import PROTOCOLS, bearer, frame, path_of, web
@@ -195,3 +207,28 @@ def test_a_reader_that_answers_no_ping_loses_its_stream_and_its_matches(serve, s
     settles(node, "undelivered_matches", 20)
     take(node, node.stream("StreamMatches"), ids)
     settles(node, "open_streams", 1)
+
+
+# No index can tell that these refuse each other, so every pair must be checked.
+HOPELESS = {"attributes": {"mode": "duel"}, "requirements": [{"attribute": "mode", "noneOf": ["duel"]}]}
+
+
+def test_a_pool_of_endless_work_has_its_rounds_cut_short_and_starves_no_other(serve):
+    node = serve({"defaultPool": EAGER, "matchmakerThreads": 1})
+    for batch in range(6):
+        submit(node, *(ticket(f"{batch}-{number}", "huge", **HOPELESS) for number in range(10_000)))
+
+    def rounds():
+        stats = node.call("GetPool", {"name": "huge"}).get("stats", {})
+        return int(stats.get("roundsCutShort", 0))
+
+    wait_until(rounds, "a round to be cut short")
+    for pool in range(20):
+        pass_a_round(node, f"small-{pool}")
+    earlier = rounds()
+    wait_until(lambda: rounds() > earlier, "the huge pool to be still at work")
+
+
+def test_match_stops_at_its_budget_and_says_so():
+    done = matchwright("match", "-", "--json", input=to_lines([HOPELESS] * 8_000))
+    assert (done.stdout, "cut short by its budget" in done.stderr) == ("", True)

@@ -12,6 +12,7 @@ from calls import (
     members,
     pass_a_round,
     refusal,
+    seconds,
     state,
     submit,
     ticket,
@@ -202,3 +203,15 @@ def test_a_player_who_turns_strict_while_waiting_is_protected_unless_the_ticket_
         pass_a_round(node, pool)
     assert waiting(node, "a") == ["star", "novice-a"]
     assert members(match_of(node, "easy")) == ["easy", "novice-b"]
+
+
+def test_a_pools_watcher_sees_its_players_its_hold_and_its_typical_wait(deploy):
+    node = deploy({"defaultPool": {"strategy": "lookAhead", "lookAheadWindow": 2, "lookAheadWaitSeconds": 600}})
+    watch = node.stream("WatchPool")
+    submit(node, "a", "b")
+    held = next(status for status in iter(watch.next, None) if "holdEndTime" in status)
+    assert held == {"pool": "default", "waitingTickets": 2, "waitingPlayers": 2, "holdEndTime": held["holdEndTime"]}
+    assert 600 <= seconds(held["holdEndTime"]) - seconds(get(node, "a")["submitTime"]) < 660
+    submit(node, "c", "d")
+    matched = next(status for status in iter(watch.next, None) if "typicalWaitSeconds" in status)
+    assert 0 <= matched["typicalWaitSeconds"] < 60

@@ -108,6 +108,12 @@ def test_a_misdeed_in_a_hook_is_contained(start, fault):
     check_contained(start({"fault": fault, "words": WORDS}), ["the requirements hook failed", *MISDEEDS[fault]])
 
 
+@pytest.mark.parametrize("fault", ["loop", "memoryHog", "trap"])
+def test_a_misdeed_is_contained_in_each_deployment(deploy, fault):
+    server = deploy({"pools": {"faulty": faulty({"fault": fault, "words": WORDS}), "healthy": pairing_by("rank")}})
+    check_contained(server, MISDEEDS[fault])
+
+
 @pytest.mark.parametrize("hook", HOOKS[1:])
 @pytest.mark.parametrize("fault", ["loop", "trap"])
 def test_every_hook_has_the_same_limits(start, hook, fault):

@@ -57,6 +57,13 @@ def test_a_tiny_recheck_does_not_make_a_pool_spin(serve):
     assert rounds(server, "duel") <= 3 + (time.monotonic() - began) / 0.05
 
 
+def test_a_module_is_told_to_forget_the_tickets_that_have_left(serve):
+    server = start(serve, {"reportsForgetting": True})
+    for count in (6, 2):
+        await_matches(server, submit(server, "duel", [{}] * count))
+    assert wait_until(lambda: logs(server), "the line") == [("info", "forgot 6")]
+
+
 def test_a_module_logs_to_the_pool_status_and_the_server_log(serve):
     said = [["debug", "a detail"], ["info", "some news"], ["warn", "a worry"], ["error", "a complaint"]]
     printed = [["stdout", "printed in "], ["stdout", "two parts\n"], ["stderr", "one\ntwo\n"]]

@@ -67,10 +67,10 @@ class Load:
 
 
 @pytest.mark.parametrize("swap", [overwrite, rename, swap_symlink])
-def test_a_module_swapped_under_load_applies_within_a_second_and_loses_no_ticket(serve, tmp_path, swap):
+def test_a_module_swapped_under_load_applies_within_a_second_and_loses_no_ticket(deploy, tmp_path, swap):
     path, editions = tmp_path / "rules.wasm", range(4)
     swap(path, edition(0))
-    server = serve({"pools": {"duel": FOLLOWS_FILE}}, folder=tmp_path)
+    server = deploy({"pools": {"duel": FOLLOWS_FILE}}, folder=tmp_path)
     stream = server.stream("StreamMatches", {"pools": ["duel"], "ackSeconds": 600, "maxInFlight": 100_000})
     load, probes, delays = Load(server, editions), [], []
     versions = [rules_status(server, "duel")["version"]]

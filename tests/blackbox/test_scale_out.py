@@ -5,6 +5,8 @@ import queue
 import time
 
 import pytest
+from calls import seconds
+from faults.proxy import Proxy
 from harness import wait_until
 from store_support import (
     ASSIGNED,
@@ -271,3 +273,14 @@ def test_redis_returns_to_its_floor_after_tickets_end_and_nodes_die(director, ma
     wait_until(drained, "Redis to return to its floor")
     # The feed keeps a few seconds of changes, and by then those are only heartbeats.
     wait_until(lambda: int(redis.cli("memory", "usage", "{matchwright}:feed", "samples", 0)) < 20_000, "a short feed")
+
+
+def test_every_node_takes_the_time_from_redis(serve, redis, stack):
+    shared = {"redis": stack.enter_context(Proxy(redis.port, seconds_behind=3_600)).url}
+    director = serve(shared | {"mode": "director", "defaultPool": {"gatherSeconds": 0}})
+    serve(shared | {"mode": "matchmaker"})
+    before = time.time()
+    submitted = [director.call("SubmitTicket", {"id": id})["submitTime"] for id in "ab"]
+    [recent] = wait_until(lambda: director.call("GetPool", {"name": "default"}).get("recentMatches"), "the match")
+    for moment in [*submitted, recent["formTime"]]:
+        assert before - 1 < seconds(moment) + 3_600 < time.time() + 1

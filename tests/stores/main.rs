@@ -1,5 +1,6 @@
 //! One conformance suite, run on every store. A new store needs one more line at the bottom.
 
+mod options;
 mod suite;
 
 use std::net::{TcpListener, TcpStream};

@@ -1,4 +1,7 @@
-"""Stands between the nodes and Redis on loopback, and cuts a connection around a chosen kind of write."""
+"""Stands between the nodes and Redis on loopback, and cuts a connection around a chosen kind of write.
+
+It can also put the time that Redis tells back.
+"""
 
 import contextlib
 import socket
@@ -12,9 +15,10 @@ class Proxy(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, redis_port):
+    def __init__(self, redis_port, seconds_behind=0):
         super().__init__(("127.0.0.1", 0), Relay)
         self.redis_port, self.url = redis_port, f"redis://127.0.0.1:{self.server_address[1]}"
+        self.seconds_behind = seconds_behind
         self.lock, self.plan, self.has_cut = threading.Lock(), None, threading.Event()
 
     def __enter__(self):
@@ -64,6 +68,9 @@ class Relay(socketserver.StreamRequestHandler):
                     return
                 raw += [length, self.rfile.read(int(length[1:]) + 2)]
                 command.append(raw[-1][:-2])
+            if command == [b"TIME"] and self.server.seconds_behind:
+                script = f"local now = redis.call('TIME') return {{now[1] - {self.server.seconds_behind}, now[2]}}"
+                raw = [f'EVAL "{script}" 0\r\n'.encode()]
             moment = self.server.moment_for(command)
             self.is_cut = moment is not None
             if moment != "before":

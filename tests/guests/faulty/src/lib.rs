@@ -9,6 +9,7 @@
 //! | `words` | Logged as an error before a misdeed. |
 //! | `refuse` | Refuses the parameters, for this reason. |
 //! | `replace`, `recheckSeconds` | Passed on as its options. |
+//! | `reportsForgetting` | Logs how many tickets it is told to forget. |
 //! | `opensAt` | The `requirements` hook allows nobody before this Unix time. |
 //! | `needs` | The `requirements` hook allows only pairs that both have this attribute. |
 
@@ -63,6 +64,9 @@ impl lifecycle::Guest for Faulty {
 
     fn forget(tickets: Vec<Handle>) {
         TICKETS.with_borrow_mut(|known| tickets.iter().for_each(|handle| drop(known.remove(handle))));
+        if param("reportsForgetting") == true {
+            log(Level::Info, &format!("forgot {}", tickets.len()));
+        }
     }
 }
 
