@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio_util::task::AbortOnDropHandle;
+
 use super::{Director, Interest};
 use crate::lifecycle::{Refusal, matches};
 use crate::model::{Text, check_name, check_size, limits, seconds};
@@ -35,7 +37,7 @@ impl MatchReader {
             match director.outbox.take(*id, interest, CLAIMS_A_COMMIT, *max_in_flight) {
                 Err(cooled) => tokio::time::sleep_until(cooled).await,
                 Ok(taken) if taken.is_empty() => news.await,
-                Ok(taken) => match self.claim(&taken).await {
+                Ok(taken) => match self.claim(taken).await {
                     claimed if claimed.is_empty() => {}
                     claimed => return claimed,
                 },
@@ -43,16 +45,21 @@ impl MatchReader {
         }
     }
 
-    async fn claim(&self, ids: &[Text]) -> Vec<v1::Match> {
-        let Self { director, id: reader, ack, .. } = self;
-        loop {
-            let results =
-                director.run_each(ids, |txn, id| matches::claim(txn, id, &director.node, *reader, *ack)).await;
-            if !results.iter().any(|result| matches!(result, Err(Refusal::Store(_) | Refusal::Contended))) {
-                return results.into_iter().flatten().flatten().collect();
+    /// This runs as a task, because a stream whose reader stalls is polled no more. Matches that were set aside
+    /// for it and not yet claimed would have no deadline, and would never go to another reader.
+    async fn claim(&self, ids: Vec<Text>) -> Vec<v1::Match> {
+        let (director, reader, ack) = (Arc::clone(&self.director), self.id, self.ack);
+        let claiming = tokio::spawn(async move {
+            loop {
+                let results =
+                    director.run_each(&ids, |txn, id| matches::claim(txn, id, &director.node, reader, ack)).await;
+                if !results.iter().any(|result| matches!(result, Err(Refusal::Store(_) | Refusal::Contended))) {
+                    return results.into_iter().flatten().flatten().collect();
+                }
+                tokio::time::sleep(RETRY_PERIOD).await;
             }
-            tokio::time::sleep(RETRY_PERIOD).await;
-        }
+        });
+        AbortOnDropHandle::new(claiming).await.unwrap_or_default()
     }
 }
 

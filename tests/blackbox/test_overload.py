@@ -199,6 +199,17 @@ def test_readers_that_take_nothing_hold_up_nobody(deploy, stack):
     settles(node, "open_streams", 4)
 
 
+def test_a_reader_that_stalls_amid_a_backlog_keeps_no_match_past_its_time(deploy, stack):
+    node = deploy({"defaultPool": EAGER})
+    ids = pairs(node, 300)
+    settles(node, "undelivered_matches", 300)
+    # It is given some of the backlog, and stalls while more is being claimed for it.
+    stack.enter_context(deaf_caller(node, ("StreamMatches", {"ackSeconds": 1})))
+    settles(node, "open_streams", 1)
+    take(node, node.stream("StreamMatches"), ids)
+    assert Scrape(node).value("open_streams") == 2
+
+
 def test_a_reader_that_answers_no_ping_loses_its_stream_and_its_matches(serve, stack):
     node = serve({"defaultPool": EAGER})
     stack.enter_context(deaf_caller(node, ("StreamMatches", {"ackSeconds": 3600, "maxInFlight": 5})))
