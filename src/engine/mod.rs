@@ -23,6 +23,8 @@ mod set;
 mod symbol;
 mod teams;
 mod test;
+#[cfg(test)]
+pub mod testing;
 mod waiting;
 mod words;
 

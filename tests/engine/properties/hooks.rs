@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::engine::{Contender, Engine, Handle, Hook, HookFailed, Hooks, Offer, QueueFacts};
+use crate::model::{Affinity, Entry, Form, Lineup, OnRulesError, PoolSettings, Requirement, Seats, Strategy, Time};
 use fastrand::Rng;
-use matchwright::engine::{Contender, Engine, Handle, Hook, HookFailed, Hooks, Offer, QueueFacts};
-use matchwright::model::{Entry, Lineup, OnRulesError, PoolSettings, Seats, Strategy, Time};
 
-use crate::generate::Generator;
-use crate::oracle::Oracle;
-use crate::queue_order::SIZES;
-use crate::{NOW, places};
+use super::generate::Generator;
+use super::oracle::Oracle;
+use super::queue_order::sizes;
+use crate::engine::testing::*;
 
 /// Rules that keep apart tickets whose arrivals differ by a multiple of seven, and go wrong at a given rate.
 struct Erratic {
@@ -106,7 +106,7 @@ impl Hooks for Erratic {
 fn erratic_hooks_break_no_promise() {
     let mut matches = 0;
     for seed in 0..400 {
-        let mut generator = Generator::new(seed, &SIZES);
+        let mut generator = Generator::new(seed, &sizes());
         let mut dice = generator.dice.fork();
         generator.pool.strategy = [Strategy::QueueOrder, Strategy::Balanced, Strategy::LookAhead][dice.usize(..3)];
         generator.pool.on_rules_error = if dice.bool() { OnRulesError::Hold } else { OnRulesError::Baseline };
@@ -142,7 +142,7 @@ fn erratic_hooks_break_no_promise() {
 fn a_large_round_with_a_requirements_hook_equals_the_same_round_in_small_pieces() {
     let mut matches = 0;
     for seed in 500..524 {
-        let mut generator = Generator::new(seed, &SIZES[..3]);
+        let mut generator = Generator::new(seed, &sizes()[..3]);
         let mut entries = generator.entries(2_500, NOW);
         entries.iter_mut().for_each(|entry| entry.ticket.age_priority = 0.0);
         let play = |max_round_tickets| {
@@ -180,10 +180,10 @@ fn a_large_round_loses_no_anchor_to_hooks_that_fail_or_run_out_of_time() {
             fault_rate: 0.002,
             entries: BTreeMap::new(),
         };
-        let pool = crate::pool(r#"{"gatherSeconds": 0, "affinities": [{"attribute": "skill", "margin": 1e6}]}"#);
+        let pool = PoolSettings { affinities: vec![near_in_skill(1e6)], ..pool_of(2) };
         let mut engine = Engine::new(Arc::new(pool), Some(Box::new(rules)));
         let mut dice = Rng::with_seed(seed);
-        let entries = crate::skilled(&(0..4_000).map(|_| dice.f64() * 1e3).collect::<Vec<_>>());
+        let entries = solos(&(0..4_000).map(|_| dice.f64() * 1e3).collect::<Vec<_>>());
         entries.iter().for_each(|entry| _ = engine.insert(entry.clone(), NOW));
         let mut left: BTreeMap<_, _> = entries.iter().enumerate().collect();
         while let Some(now) = engine.next_wake() {
@@ -246,10 +246,10 @@ impl Hooks for Hiccup {
 
 /// Tickets match their equals in skill, and the hook fails for a second on the third and the fourth.
 fn with_a_hiccup(skills: impl Iterator<Item = u32>, max_round_tickets: usize) -> Engine {
-    let pool = crate::pool(r#"{"gatherSeconds": 0, "requirements": [{"attribute": "skill", "within": 0}]}"#);
+    let pool = PoolSettings { requirements: vec![Requirement::new("skill", Form::Within(0.0))], ..pool_of(2) };
     let rules = Hiccup { fails: |pair| pair == [2, 3], until: NOW + Duration::from_secs(1), now: NOW };
     let mut engine = Engine::new(Arc::new(PoolSettings { max_round_tickets, ..pool }), Some(Box::new(rules)));
-    crate::skilled(&skills.map(f64::from).collect::<Vec<_>>()).into_iter().for_each(|one| _ = engine.insert(one, NOW));
+    solos(&skills.map(f64::from).collect::<Vec<_>>()).into_iter().for_each(|one| _ = engine.insert(one, NOW));
     engine
 }
 
@@ -271,9 +271,9 @@ fn one_pair_that_fails_in_a_large_round_does_not_rest_the_hook() {
 #[test]
 fn a_favourite_that_fails_with_everyone_does_not_stall_a_large_round() {
     let rules = Hiccup { fails: |[a, b]| a != b && b == 3_000, until: NOW + Duration::from_secs(1), now: NOW };
-    let pool = crate::pool(r#"{"affinities": [{"attribute": "skill", "margin": 1, "dissimilar": true}]}"#);
+    let pool = PoolSettings { affinities: vec![Affinity { dissimilar: true, ..near_in_skill(1.0) }], ..pool_of(2) };
     let mut engine = Engine::new(Arc::new(pool), Some(Box::new(rules)));
     let skills: Vec<_> = std::iter::repeat_n(0.0, 3_000).chain([1.0]).collect();
-    crate::skilled(&skills).into_iter().for_each(|entry| _ = engine.insert(entry, NOW));
+    solos(&skills).into_iter().for_each(|entry| _ = engine.insert(entry, NOW));
     assert_eq!(engine.round(NOW, usize::MAX).proposals.len(), 1_500);
 }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use fastrand::Rng;
-use matchwright::model::{
+use crate::model::{
     Affinity, Attributes, Entry, Form, Player, PoolSettings, RelaxBy, Relaxation, Requirement, Scalar, Text, Ticket,
     Time, Value, Widening,
 };
+use fastrand::Rng;
 
 const NUMBERS: [&str; 4] = ["skill", "ping", "level", "style"];
 const LISTS: [&str; 2] = ["maps", "mode"];
@@ -39,8 +39,8 @@ struct Chances {
 }
 
 impl Generator {
-    /// `sizes` are pools' JSON, of which one is taken.
-    pub fn new(seed: u64, sizes: &[&str]) -> Self {
+    /// One of `sizes` is taken.
+    pub fn new(seed: u64, sizes: &[PoolSettings]) -> Self {
         let mut dice = Rng::with_seed(seed);
         let mut chance = || [0.0, 0.0, 0.1, 0.6][dice.usize(..4)];
         let chances = Chances {
@@ -55,7 +55,7 @@ impl Generator {
             relax: chance(),
         };
         let mut this = Self {
-            pool: crate::pool(sizes[dice.usize(..sizes.len())]).without_hold(),
+            pool: sizes[dice.usize(..sizes.len())].clone(),
             levels: [3, 40, 100_000][dice.usize(..3)],
             origin: [0.0, -20.0, 0.1, 1e12][dice.usize(..4)],
             words: [2, 6, 60][dice.usize(..3)],

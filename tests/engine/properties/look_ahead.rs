@@ -1,10 +1,14 @@
 //! The subset search against trying every subset.
 
-use matchwright::model::{Entry, Form, PoolSettings, Requirement};
+use crate::model::{Entry, Form, LookAhead, PoolSettings, Requirement, Strategy};
 
-use crate::oracle::Oracle;
-use crate::teams::{mean, parties, team_skills};
-use crate::{NOW, places, play, pool};
+use super::oracle::Oracle;
+use super::teams::{mean, team_skills};
+use crate::engine::testing::*;
+
+fn looking_ahead(window: usize, pool: PoolSettings) -> PoolSettings {
+    PoolSettings { strategy: Strategy::LookAhead, look_ahead: LookAhead { window, ..pool.look_ahead }, ..pool }
+}
 
 fn deviation(values: &[f64]) -> f64 {
     values.iter().map(|value| (value - mean(values)).powi(2)).sum()
@@ -44,10 +48,8 @@ fn the_chosen_match_equals_brute_force() {
     for seed in 0..300 {
         let mut dice = fastrand::Rng::with_seed(seed);
         let size = dice.usize(2..=4);
-        let mut pool = pool(&format!(
-            r#"{{"teams": [{{"count": 2, "size": {size}}}], "strategy": "lookAhead", "lookAheadWindow": 20,
-                "lookAheadWaitSeconds": 0, "skipNudgeRate": 0.25, "strictMatchmakingMaxDisparity": 8}}"#
-        ));
+        let mut pool = PoolSettings { strict_disparity: 8.0, ..looking_ahead(20, pool_of_teams(&[size, size])) };
+        pool.look_ahead.nudge_rate = 0.25;
         pool.requirements.extend(dice.bool().then(|| Requirement::new("skill", Form::Within(22.0))));
         // At most 20 players, up to which the search is exact.
         let sizes: Vec<_> =
@@ -74,10 +76,10 @@ fn the_chosen_match_equals_brute_force() {
 
 #[test]
 fn a_wide_window_is_searched_within_a_bound_and_finds_the_close_ones() {
-    let pool = pool(r#"{"matchSize": 40, "strategy": "lookAhead", "lookAheadWindow": 60, "lookAheadWaitSeconds": 0}"#);
+    let pool = looking_ahead(60, pool_of(40));
     let skills: Vec<_> = (0..100)
         .map(|place| if place % 5 < 2 { 500.0 + f64::from(place) / 100.0 } else { f64::from(place * 37) })
         .collect();
     let close: Vec<_> = (0..100).filter(|place| place % 5 < 2).collect();
-    assert_eq!(places(&play(&pool, &crate::skilled(&skills))[0]), close);
+    assert_eq!(places(&play(&pool, &solos(&skills))[0]), close);
 }

@@ -5,28 +5,23 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::engine::{Engine, Handle};
+use crate::model::{Backfill, Entry, Form, PoolSettings, Relaxation, Requirement};
 use fearless_simd::Level;
-use matchwright::engine::{Engine, Handle};
-use matchwright::model::{Backfill, Entry, Form, Player, Relaxation, Requirement};
 
-use crate::generate::Generator;
-use crate::oracle::Oracle;
-use crate::{NOW, places, play};
+use super::generate::Generator;
+use super::oracle::Oracle;
+use crate::engine::testing::*;
 
-pub const SIZES: [&str; 6] = [
-    "{}",
-    "{}",
-    r#"{"matchSize": 3}"#,
-    r#"{"matchSize": 8}"#,
-    r#"{"teams": [{"count": 2, "size": 3}]}"#,
-    r#"{"teams": [{"size": 1}, {"name": "pack", "size": 4}]}"#,
-];
+pub fn sizes() -> [PoolSettings; 6] {
+    [pool_of(2), pool_of(2), pool_of(3), pool_of(8), pool_of_teams(&[3, 3]), pool_of_teams(&[1, 4])]
+}
 
 #[test]
 fn a_round_equals_the_oracle() {
     let mut matches = 0;
     for seed in 0..400 {
-        let mut generator = Generator::new(seed, &SIZES);
+        let mut generator = Generator::new(seed, &sizes());
         let count = generator.dice.usize(..260);
         let entries = generator.entries(count, NOW);
         let expected = Oracle::new(&generator.pool, &entries, NOW).queue_order();
@@ -39,7 +34,7 @@ fn a_round_equals_the_oracle() {
 #[test]
 fn a_large_round_equals_the_oracle_on_any_threads_and_instructions() {
     for seed in 1_000..1_012 {
-        let mut generator = Generator::new(seed, &SIZES[..3]);
+        let mut generator = Generator::new(seed, &sizes()[..3]);
         let entries = generator.entries(2_200, NOW);
         let (expected, pool) = (Oracle::new(&generator.pool, &entries, NOW).queue_order(), Arc::new(generator.pool));
         let (best, least, scalar) = (Level::new(), Level::baseline(), Level::fallback());
@@ -58,7 +53,7 @@ fn a_large_round_equals_the_oracle_on_any_threads_and_instructions() {
 #[test]
 fn a_round_that_is_cut_short_resumes_at_the_next_anchor() {
     for seed in 2_000..2_060 {
-        let mut generator = Generator::new(seed, &SIZES);
+        let mut generator = Generator::new(seed, &sizes());
         let mut entries = generator.entries(150, NOW);
         // Age is relative to those who still wait, so it would move between the pieces.
         entries.iter_mut().for_each(|entry| entry.ticket.age_priority = 0.0);
@@ -81,7 +76,7 @@ fn a_round_that_is_cut_short_resumes_at_the_next_anchor() {
 #[test]
 fn a_long_lived_engine_equals_a_fresh_oracle_in_every_round() {
     for seed in 3_000..3_080 {
-        let mut generator = Generator::new(seed, &SIZES);
+        let mut generator = Generator::new(seed, &sizes());
         let mut engine = Engine::new(Arc::new(generator.pool.clone()), None);
         let (mut waiting, mut now) = (BTreeMap::<Handle, Entry>::new(), NOW);
         for round in 0..12 {
@@ -114,10 +109,11 @@ fn a_long_lived_engine_equals_a_fresh_oracle_in_every_round() {
 
 #[test]
 fn a_pass_that_spans_rounds_and_changes_nothing_calls_for_no_other() {
-    let pool = crate::pool(r#"{"teams": [{"count": 2, "size": 2}], "maxTeamSkillGap": 0, "maxRoundTickets": 1}"#);
+    let pool =
+        PoolSettings { max_team_skill_gap: widening(&[(0, 0.0)]), max_round_tickets: 1, ..pool_of_teams(&[2, 2]) };
     let mut engine = Engine::new(Arc::new(pool), None);
     // No two pairs of these have the same sum, and there are too many for any search to prove it.
-    for entry in crate::skilled(&(0..20).map(|power| 2_f64.powi(power)).collect::<Vec<_>>()) {
+    for entry in solos(&(0..20).map(|power| 2_f64.powi(power)).collect::<Vec<_>>()) {
         engine.insert(entry, NOW);
     }
     let rounds = std::iter::from_fn(|| engine.next_wake().map(|now| engine.round(now, usize::MAX)));
@@ -126,8 +122,8 @@ fn a_pass_that_spans_rounds_and_changes_nothing_calls_for_no_other() {
 
 #[test]
 fn a_ticket_that_comes_during_a_pass_does_not_take_the_turn_of_one_that_left() {
-    let mut engine = Engine::new(Arc::new(crate::pool(r#"{"maxRoundTickets": 1}"#)), None);
-    let entries = crate::skilled(&[0.0; 5]);
+    let mut engine = Engine::new(Arc::new(PoolSettings { max_round_tickets: 1, ..pool_of(2) }), None);
+    let entries = solos(&[0.0; 5]);
     entries[..4].iter().for_each(|entry| _ = engine.insert(entry.clone(), NOW));
     let first = engine.round(NOW, usize::MAX).proposals;
     engine.settle(&first[0], true, NOW);
@@ -138,20 +134,20 @@ fn a_ticket_that_comes_during_a_pass_does_not_take_the_turn_of_one_that_left() {
 
 #[test]
 fn a_large_round_stops_within_one_match_of_its_limit_on_tickets() {
-    let pool = r#"{"matchSize": 10, "maxRoundTickets": 305, "affinities": [{"attribute": "skill", "margin": 1e6}]}"#;
+    let pool = PoolSettings { max_round_tickets: 305, affinities: vec![near_in_skill(1e6)], ..pool_of(10) };
     let mut dice = fastrand::Rng::with_seed(1);
-    let entries = crate::skilled(&(0..5_000).map(|_| dice.f64()).collect::<Vec<_>>());
-    assert_eq!(play(&crate::pool(pool), &entries).len(), 31);
+    let entries = solos(&(0..5_000).map(|_| dice.f64()).collect::<Vec<_>>());
+    assert_eq!(play(&pool, &entries).len(), 31);
 }
 
 #[test]
 fn a_backfill_that_widens_during_a_pass_is_tried_again() {
-    let pool = r#"{"maxRoundTickets": 1, "gatherSeconds": 0, "requirements": [{"attribute": "skill", "within": 10}]}"#;
-    let (mut engine, step) = (Engine::new(Arc::new(crate::pool(pool)), None), Duration::from_secs(30));
-    let mut entries = crate::skilled(&[0.0, 5.0, 100.0, 200.0, 300.0]);
+    let requirements = vec![Requirement::new("skill", Form::Within(10.0))];
+    let pool = PoolSettings { max_round_tickets: 1, requirements, ..pool_of(2) };
+    let (mut engine, step) = (Engine::new(Arc::new(pool), None), Duration::from_secs(30));
+    let mut entries = solos(&[0.0, 5.0, 100.0, 200.0, 300.0]);
     let relax = vec![Relaxation { after: step, form: Form::ALWAYS }];
     entries[0].ticket.requirements.push(Requirement { relax, ..Requirement::new("skill", Form::Within(1.0)) });
-    entries[0].ticket.players.push(Player { id: "host".into(), ..Player::default() });
     entries[0].backfill = Some(Box::new(Backfill { open_seats: 1, ..Backfill::default() }));
     entries.into_iter().for_each(|entry| _ = engine.insert(entry, NOW));
     assert!(engine.round(NOW, usize::MAX).cut_short);

@@ -1,16 +1,14 @@
 //! `balanced` against brute force, and against `queueOrder`.
 
-use matchwright::model::{PoolSettings, Strategy};
+use crate::model::{PoolSettings, Strategy};
 
-use crate::generate::Generator;
-use crate::oracle::Oracle;
-use crate::queue_order::SIZES;
-use crate::{NOW, places, play, pool, skilled};
+use super::generate::Generator;
+use super::oracle::Oracle;
+use super::queue_order::sizes;
+use crate::engine::testing::*;
 
 fn by_skill(size: usize) -> PoolSettings {
-    pool(&format!(
-        r#"{{"matchSize": {size}, "strategy": "balanced", "affinities": [{{"attribute": "skill", "margin": 50}}]}}"#
-    ))
+    PoolSettings { strategy: Strategy::Balanced, affinities: vec![near_in_skill(50.0)], ..pool_of(size) }
 }
 
 fn squared_gaps(skills: &[f64]) -> f64 {
@@ -31,7 +29,7 @@ fn brute_force(skills: &[f64], size: usize) -> f64 {
 #[test]
 fn it_pairs_neighbours_and_not_twins() {
     let skills = [1000.0, 1000.0, 500.0, 2000.0];
-    let pairs = play(&by_skill(2), &skilled(&skills));
+    let pairs = play(&by_skill(2), &solos(&skills));
     let pairs: Vec<Vec<_>> =
         pairs.iter().map(|pair| places(pair).iter().map(|place| skills[*place]).collect()).collect();
     assert_eq!(pairs, [[500.0, 1000.0], [1000.0, 2000.0]]);
@@ -43,7 +41,7 @@ fn on_one_affinity_it_leaves_the_last_in_the_queue_and_is_optimal_for_the_rest()
         let mut dice = fastrand::Rng::with_seed(seed);
         let size = dice.usize(2..=5);
         let skills: Vec<_> = (0..dice.usize(size..=11)).map(|_| f64::from(dice.u16(..400))).collect();
-        let mut entries = skilled(&skills);
+        let mut entries = solos(&skills);
         entries.iter_mut().for_each(|entry| entry.ticket.priority = f64::from(dice.f64() < 0.2));
         let mut queue: Vec<_> = (0..skills.len()).collect();
         queue.sort_by(|a, b| entries[*b].ticket.priority.total_cmp(&entries[*a].ticket.priority));
@@ -64,7 +62,7 @@ fn on_one_affinity_it_leaves_the_last_in_the_queue_and_is_optimal_for_the_rest()
 fn its_matches_are_valid_and_no_fewer_than_queue_orders() {
     let mut changed = 0;
     for seed in 0..200 {
-        let mut generator = Generator::new(seed, &SIZES);
+        let mut generator = Generator::new(seed, &sizes());
         let entries = generator.entries(150, NOW);
         let baseline: Vec<_> = play(&generator.pool, &entries).iter().map(places).collect();
         let pool = PoolSettings { strategy: Strategy::Balanced, ..generator.pool };

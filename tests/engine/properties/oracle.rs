@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use matchwright::engine::{MAX_REPAIRS, MAX_UNDOS};
-use matchwright::model::{
+use crate::engine::{MAX_REPAIRS, MAX_UNDOS};
+use crate::model::{
     Affinity, Attributes, Entry, Form, PoolSettings, RelaxBy, Requirement, Scalar, Text, Ticket, Time, Value,
 };
 

@@ -1,0 +1,9 @@
+//! The engine against plain versions of its definitions, on seeded random pools.
+
+mod balanced;
+mod generate;
+mod hooks;
+mod look_ahead;
+mod oracle;
+mod queue_order;
+mod teams;
