@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 
 use super::group::Group;
-use super::profile::Profile;
-use super::scene::Scene;
 use super::search::Outcome;
-use super::symbol::Symbol;
 use super::{Engine, Handle};
+use crate::engine::compiled::CompiledTicket;
+use crate::engine::compiled::MatchContext;
+use crate::engine::compiled::Symbol;
 use crate::model::{Text, Time};
 
 /// One ticket, tried against all the others of its queue.
@@ -44,64 +44,68 @@ impl Engine {
     /// Diagnoses a waiting ticket. It takes time in proportion to the queue, and proposes nothing.
     pub fn explain(&mut self, ticket: Handle, now: Time) -> Diagnosis {
         self.catch_up(now).ok();
-        let scene = self.waiting.scene(&self.plan, now, self.seats);
-        let others = self.waiting.available().filter(|other| *other != ticket);
-        let mut candidates: Vec<_> = others.map(|other| (other, obstacles(scene, ticket, other))).collect();
-        if let Some(referee) = &mut self.referee {
+        let context = self.queue.context(&self.pool, now, self.seats);
+        let others = self.queue.available().filter(|other| *other != ticket);
+        let mut candidates: Vec<_> = others.map(|other| (other, obstacles(context, ticket, other))).collect();
+        if let Some(runner) = &mut self.runner {
             for (other, obstacles) in candidates.iter_mut().filter(|(_, obstacles)| obstacles.is_empty()) {
                 let mut allowed = vec![*other];
-                if referee.retain_mutual(ticket, &mut allowed).is_ok() && allowed.is_empty() {
+                if runner.retain_mutual(ticket, &mut allowed).is_ok() && allowed.is_empty() {
                     obstacles.push(Obstacle::Rules);
                 }
             }
         }
 
         let compatible = candidates.iter().filter(|(_, obstacles)| obstacles.is_empty()).map(|(other, _)| *other);
-        let company: Vec<_> = compatible.chain([ticket]).map(|handle| scene.profile(handle)).collect();
-        let people = || company.iter().flat_map(|member| &member.people);
-        let waited = company.iter().any(|member| scene.wait(member) >= self.plan.settings.fill_wait);
+        let company: Vec<_> = compatible.chain([ticket]).map(|handle| context.ticket(handle)).collect();
+        let players = || company.iter().flat_map(|member| &member.players);
+        let waited = company.iter().any(|member| context.wait(member) >= self.pool.settings.fill_wait);
         let seats = if waited { self.seats.min } else { self.seats.max };
-        let unfilled = self.plan.quota.unfilled(people());
+        let unfilled = self.pool.quota.unfilled(players().map(|player| &player.roles));
         let short_roles = self
-            .plan
+            .pool
             .roles
             .iter()
             .cloned()
-            .zip(unfilled.kept(self.plan.roles.len()).iter().map(|seats| usize::from(*seats)));
+            .zip(unfilled.kept(self.pool.roles.len()).iter().map(|seats| usize::from(*seats)));
         Diagnosis {
-            missing_players: seats.saturating_sub(people().count()),
+            missing_players: seats.saturating_sub(players().count()),
             short_roles: short_roles.filter(|(_, short)| *short > 0).collect(),
-            next_widening: self.waiting.alarm(ticket),
+            next_widening: self.queue.alarm(ticket),
             has_a_match: matches!(self.searcher(now).attempt(ticket).outcome, Outcome::Found(_)),
             candidates,
         }
     }
 }
 
-fn obstacles(scene: Scene, ticket: Handle, candidate: Handle) -> Obstacles {
-    let (own, other) = (scene.profile(ticket), scene.profile(candidate));
+fn obstacles(context: MatchContext, ticket: Handle, candidate: Handle) -> Obstacles {
+    let (own, other) = (context.ticket(ticket), context.ticket(candidate));
     let mut found = Obstacles::new();
-    found.extend(failed_requirements(&scene, own, other).map(Obstacle::Requirement));
-    found.extend(failed_requirements(&scene, other, own).map(Obstacle::TheirRequirement));
+    found.extend(failed_requirements(&context, own, other).map(Obstacle::Requirement));
+    found.extend(failed_requirements(&context, other, own).map(Obstacle::TheirRequirement));
     for (own, other) in [(own, other), (other, own)] {
-        let forbidding = own.likings().filter(|liking| liking.forbids(other.facts()));
-        found.extend(forbidding.map(|liking| Obstacle::HardMargin(liking.attribute)));
-        found.extend(scene.is_too_strict(own, other).then_some(Obstacle::Strictness));
-        found.extend(scene.blocks(own, other).then_some(Obstacle::BlockList));
-        let lopsided = scene.plan.gap_is_pairwise && !scene.close_in_skill(own, other);
+        let forbidding = own.affinities().filter(|affinity| affinity.forbids(other.attributes()));
+        found.extend(forbidding.map(|affinity| Obstacle::HardMargin(affinity.attribute)));
+        found.extend(context.is_too_strict(own, other).then_some(Obstacle::Strictness));
+        found.extend(context.blocks(own, other).then_some(Obstacle::BlockList));
+        let lopsided = context.pool.gap_is_pairwise && !context.close_in_skill(own, other);
         found.extend(lopsided.then_some(Obstacle::TeamSkillGap));
     }
-    let (has_region, fits) = Group::probe(scene, [ticket, candidate]);
+    let (has_region, fits) = Group::probe(context, [ticket, candidate]);
     found.extend((!has_region).then_some(Obstacle::Region));
     found.extend((!fits).then_some(Obstacle::Seats));
     found
 }
 
 fn failed_requirements<'a>(
-    scene: &Scene,
-    own: &'a Profile,
-    other: &'a Profile,
+    context: &MatchContext,
+    own: &'a CompiledTicket,
+    other: &'a CompiledTicket,
 ) -> impl Iterator<Item = usize> + use<'a> {
-    let trial = scene.trial(own, other, &[]);
-    own.tests().iter().enumerate().filter(move |(_, test)| !test.holds(&trial)).map(|(place, _)| place)
+    let trial = context.trial(own, other, &[]);
+    own.requirements()
+        .iter()
+        .enumerate()
+        .filter(move |(_, requirement)| !requirement.holds(&trial))
+        .map(|(place, _)| place)
 }

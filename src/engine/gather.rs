@@ -77,12 +77,12 @@ impl Gather {
     /// Gaps in a match shrink in proportion to the tickets gathered, `rate * span`. For a given mean
     /// wait over busy and quiet hours, the mean gap is then least when the span goes as `1 / sqrt(rate)`.
     fn span(&self, pool: &PoolSettings) -> Duration {
-        let a_match = pool.seats.max as f64 * self.interval;
-        let ideal = (SCALE_SECONDS * (a_match / 2.0).sqrt()).min(MOST_MATCHES * a_match).min(MAX_SECONDS);
+        let per_match = pool.seats.max as f64 * self.interval;
+        let ideal = (SCALE_SECONDS * (per_match / 2.0).sqrt()).min(MOST_MATCHES * per_match).min(MAX_SECONDS);
         // A few arrivals are weak evidence that more will come.
         let seconds = ideal * f64::from(self.samples) / f64::from(MEMORY_ARRIVALS);
         // Look-ahead has a hold of its own.
-        if pool.strategy == Strategy::LookAhead || seconds < LEAST_MATCHES * a_match {
+        if pool.strategy == Strategy::LookAhead || seconds < LEAST_MATCHES * per_match {
             return Duration::ZERO;
         }
         Duration::from_micros((seconds * 1e6) as u64)

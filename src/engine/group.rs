@@ -3,11 +3,12 @@
 use smallvec::SmallVec;
 
 use super::Handle;
-use super::profile::{Profile, Reach, blocks};
-use super::scene::Scene;
-use super::set::Set;
-use super::symbol::Symbol;
-use super::teams::{self, ALL_ROLES};
+use super::compiled::ALL_ROLES;
+use super::search::split;
+use crate::engine::compiled::MatchContext;
+use crate::engine::compiled::Set;
+use crate::engine::compiled::Symbol;
+use crate::engine::compiled::{CompiledTicket, Reach, blocks};
 use crate::model::{AvoidScope, Lineup, RelaxBy, Seats, Team, Text, Time};
 
 /// The tickets of one match.
@@ -31,10 +32,10 @@ pub struct Proposal {
 
 /// Tickets that could all be in one match. If the first is a backfill, the match is a running game.
 pub struct Group<'a> {
-    scene: Scene<'a>,
+    context: MatchContext<'a>,
     members: SmallVec<[Handle; 16]>,
     seats: usize,
-    /// How many members have [`Profile::extras`].
+    /// How many members have [`CompiledTicket::extras`].
     with_extras: usize,
     /// The seats that this match may have.
     bounds: Seats,
@@ -48,15 +49,15 @@ impl Proposal {
 }
 
 impl<'a> Group<'a> {
-    pub fn new(scene: Scene<'a>) -> Self {
-        Self { scene, members: SmallVec::new(), seats: 0, with_extras: 0, bounds: scene.seats }
+    pub fn new(context: MatchContext<'a>) -> Self {
+        Self { context, members: SmallVec::new(), seats: 0, with_extras: 0, bounds: context.seats }
     }
 
     /// Whether two tickets have a region in common, and whether they fit the teams, whatever else is between them.
-    pub fn probe(scene: Scene<'a>, pair: [Handle; 2]) -> (bool, bool) {
-        let group = Self { members: pair.into_iter().collect(), ..Self::new(scene) };
-        let group = Self { seats: group.profiles().map(Profile::seats).sum(), ..group };
-        let fits = group.seats <= group.bounds.max && group.profiles().all(|member| group.fits_teams(member));
+    pub fn probe(context: MatchContext<'a>, pair: [Handle; 2]) -> (bool, bool) {
+        let group = Self { members: pair.into_iter().collect(), ..Self::new(context) };
+        let group = Self { seats: group.tickets().map(CompiledTicket::seats).sum(), ..group };
+        let fits = group.seats <= group.bounds.max && group.tickets().all(|member| group.fits_teams(member));
         (group.region().is_some(), fits)
     }
 
@@ -78,21 +79,21 @@ impl<'a> Group<'a> {
 
     /// The sizes at which these members may start: short of full only once the oldest has waited for that.
     pub fn playable_seats(&self) -> Seats {
-        let waited = || self.scene.now.since(self.oldest()) >= self.scene.plan.settings.fill_wait;
+        let waited = || self.context.now.since(self.oldest()) >= self.context.pool.settings.fill_wait;
         if self.in_game() || waited() { self.bounds } else { Seats::exactly(self.bounds.max) }
     }
 
     /// Adds a ticket if a valid match could still come of it.
     pub fn try_add(&mut self, handle: Handle) -> bool {
-        let newcomer = self.scene.profile(handle);
+        let newcomer = self.context.ticket(handle);
         if self.members.is_empty() {
-            self.bounds = newcomer.backfill().map_or(self.scene.seats, |backfill| Seats {
+            self.bounds = newcomer.backfill().map_or(self.context.seats, |backfill| Seats {
                 min: newcomer.seats() + 1,
-                max: self.scene.plan.settings.seats.max.min(newcomer.seats() + backfill.open_seats),
+                max: self.context.pool.settings.seats.max.min(newcomer.seats() + backfill.open_seats),
             });
         }
         if newcomer.seats() > self.open_seats()
-            || !self.profiles().all(|member| self.scene.compatible(member, newcomer))
+            || !self.tickets().all(|member| self.context.compatible(member, newcomer))
         {
             return false;
         }
@@ -110,53 +111,56 @@ impl<'a> Group<'a> {
     /// Takes back the latest member.
     pub fn undo(&mut self) {
         if let Some(handle) = self.members.pop() {
-            self.seats -= self.scene.profile(handle).seats();
-            self.with_extras -= usize::from(self.scene.profile(handle).extras.is_some());
+            self.seats -= self.context.ticket(handle).seats();
+            self.with_extras -= usize::from(self.context.ticket(handle).extras.is_some());
         }
     }
 
     /// The roles that one more player could take.
     pub fn open_roles(&self) -> u32 {
-        if self.scene.plan.roles.is_empty() {
+        if self.context.pool.roles.is_empty() {
             return ALL_ROLES;
         }
-        self.scene.plan.quota.open_roles(self.profiles().flat_map(|member| &member.people)).unwrap_or(0)
+        self.context
+            .pool
+            .quota
+            .open_roles(self.tickets().flat_map(|member| &member.players).map(|player| &player.roles))
+            .unwrap_or(0)
     }
 
     /// The member, other than the first, most likely to be why these make no match: one of the rarest party
     /// size, or else the furthest in skill of a full group. `None` if nothing sets one apart.
     pub fn misfit(&self) -> Option<Handle> {
         let others = || self.members.iter().copied().skip(1);
-        let size = |member: Handle| self.scene.profile(member).seats();
-        let skill = |member: &Profile| member.people.iter().map(|person| person.skill).sum::<f64>();
-        let is_lopsided = self.is_full() && self.scene.plan.settings.max_team_skill_gap.is_set();
+        let size = |member: Handle| self.context.ticket(member).seats();
+        let skill = |member: &CompiledTicket| member.players.iter().map(|player| player.skill).sum::<f64>();
+        let is_lopsided = self.is_full() && self.context.pool.settings.max_team_skill_gap.is_set();
         if !is_lopsided && others().any(|member| size(member) != size(self.members[0])) {
-            return others()
-                .min_by_key(|member| self.profiles().filter(|other| other.seats() == size(*member)).count());
+            return others().min_by_key(|member| self.tickets().filter(|other| other.seats() == size(*member)).count());
         }
-        let mean = self.profiles().map(skill).sum::<f64>() / self.seats as f64;
-        let distance = |member: &Handle| (skill(self.scene.profile(*member)) / size(*member) as f64 - mean).abs();
+        let mean = self.tickets().map(skill).sum::<f64>() / self.seats as f64;
+        let distance = |member: &Handle| (skill(self.context.ticket(*member)) / size(*member) as f64 - mean).abs();
         others().rev().max_by(|a, b| distance(a).total_cmp(&distance(b))).filter(|_| self.is_full())
     }
 
     /// Whether [`Group::finish`] accepts every full group, so that a search may put off calling it.
     fn full_is_final(&self) -> bool {
-        let settings = &self.scene.plan.settings;
-        !settings.max_team_skill_gap.is_set() && !settings.parties_face_parties && self.scene.seats == settings.seats
+        let settings = &self.context.pool.settings;
+        !settings.max_team_skill_gap.is_set() && !settings.parties_face_parties && self.context.seats == settings.seats
     }
 
     /// The members as a proposal with no teams, if they are sure to have some. [`Group::complete`] forms them.
     pub fn sketch(&self) -> Option<Proposal> {
-        let is_sure = self.is_full() && self.full_is_final() && !self.scene.plan.teams.is_empty() && !self.in_game();
+        let is_sure = self.is_full() && self.full_is_final() && !self.context.pool.teams.is_empty() && !self.in_game();
         is_sure.then(|| Proposal { members: self.members.as_slice().into(), ..Proposal::default() })
     }
 
     /// A proposal with its teams formed, if it was only a sketch.
-    pub fn complete(scene: Scene<'a>, proposal: Proposal) -> Option<Proposal> {
-        if proposal.lineup.teams.len() >= scene.plan.teams.len() {
+    pub fn complete(context: MatchContext<'a>, proposal: Proposal) -> Option<Proposal> {
+        if proposal.lineup.teams.len() >= context.pool.teams.len() {
             return Some(proposal);
         }
-        let mut group = Self::new(scene);
+        let mut group = Self::new(context);
         proposal.members.iter().all(|member| group.try_add(*member)).then(|| group.finish())?
     }
 
@@ -166,14 +170,14 @@ impl<'a> Group<'a> {
         if !self.is_full() && self.seats < self.playable_seats().min || self.seats < self.bounds.min {
             return None;
         }
-        if self.with_extras == 0 && self.scene.plan.teams.is_empty() {
+        if self.with_extras == 0 && self.context.pool.teams.is_empty() {
             return Some(Proposal { members: Members::from_slice(&self.members), ..Proposal::default() });
         }
         self.finish_in_full()
     }
 
     fn finish_in_full(&self) -> Option<Proposal> {
-        let teams = teams::form(&self.scene, &self.members).filter(|teams| self.gap_holds(teams))?;
+        let teams = split::form(&self.context, &self.members).filter(|teams| self.gap_holds(teams))?;
         let backfill = self.in_game().then(|| self.members[0]);
         Some(Proposal {
             members: Members::from_slice(&self.members[usize::from(backfill.is_some())..]),
@@ -185,12 +189,12 @@ impl<'a> Group<'a> {
         })
     }
 
-    fn profiles(&self) -> impl Iterator<Item = &'a Profile> + Clone {
-        self.members.iter().map(|member| self.scene.profile(*member))
+    fn tickets(&self) -> impl Iterator<Item = &'a CompiledTicket> + Clone {
+        self.members.iter().map(|member| self.context.ticket(*member))
     }
 
     fn oldest(&self) -> Time {
-        self.profiles().map(|member| member.submitted_at).min().unwrap_or(self.scene.now)
+        self.tickets().map(|member| member.submitted_at).min().unwrap_or(self.context.now)
     }
 
     /// Pairs were checked as they came. This catches values that overlap in pairs and not in the whole.
@@ -199,35 +203,35 @@ impl<'a> Group<'a> {
             return true;
         }
         let (mut seen, mut unshared) = (SmallVec::<[Symbol; 4]>::new(), SmallVec::<[Symbol; 4]>::new());
-        for &attribute in self.profiles().flat_map(Profile::shared) {
+        for &attribute in self.tickets().flat_map(CompiledTicket::shared) {
             if !seen.contains(&attribute) {
                 seen.push(attribute);
-                if !Set::have_one_in_common(self.profiles().map(|member| member.facts().values(attribute))) {
+                if !Set::have_one_in_common(self.tickets().map(|member| member.attributes().values(attribute))) {
                     unshared.push(attribute);
                 }
             }
         }
         // A `shared` test may have been dropped by now, or have an alternative in an `any`.
         unshared.is_empty()
-            || self.profiles().filter(|own| !own.shared().is_empty()).all(|own| {
-                let mut others = self.profiles().filter(|other| !std::ptr::eq(own, *other));
-                others.all(|other| self.scene.meets_requirements(own, other, &unshared))
+            || self.tickets().filter(|own| !own.shared().is_empty()).all(|own| {
+                let mut others = self.tickets().filter(|other| !std::ptr::eq(own, *other));
+                others.all(|other| self.context.meets_requirements(own, other, &unshared))
             })
     }
 
     /// The region with the lowest worst latency among those that suit everyone.
     /// `None` if there is none, and `Some(None)` if nobody cares.
     fn region(&self) -> Option<Option<&'a Reach>> {
-        let Some(choices) = self.profiles().find_map(Profile::reach) else { return Some(None) };
-        let (oldest, limits) = (self.oldest(), &self.scene.plan.settings.max_latency_ms);
+        let Some(choices) = self.tickets().find_map(CompiledTicket::reach) else { return Some(None) };
+        let (oldest, limits) = (self.oldest(), &self.context.pool.settings.max_latency_ms);
         let worst_ms = |choice: &Reach| {
-            self.profiles().try_fold(0.0, |worst: f64, member| {
-                if self.scene.shuns(member, choice.region) {
+            self.tickets().try_fold(0.0, |worst: f64, member| {
+                if self.context.avoids_region(member, choice.region) {
                     return None;
                 }
                 let Some(reach) = member.reach() else { return Some(worst) };
                 let reach = reach.iter().find(|reach| reach.region == choice.region)?;
-                let limit_ms = limits.at(self.scene.widening_wait(member, oldest));
+                let limit_ms = limits.at(self.context.widening_wait(member, oldest));
                 (reach.worst_ms <= limit_ms).then(|| worst.max(reach.worst_ms))
             })
         };
@@ -237,48 +241,52 @@ impl<'a> Group<'a> {
     }
 
     #[inline]
-    fn fits_teams(&self, newcomer: &Profile) -> bool {
-        self.scene.plan.teams.is_empty() || self.can_be_seated(newcomer)
+    fn fits_teams(&self, newcomer: &CompiledTicket) -> bool {
+        self.context.pool.teams.is_empty() || self.can_be_seated(newcomer)
     }
 
-    fn can_be_seated(&self, newcomer: &Profile) -> bool {
-        let plan = self.scene.plan;
-        if !self.leaves_room_for_parties() || !plan.roles.is_empty() && !self.has_roles_for_all() {
+    fn can_be_seated(&self, newcomer: &CompiledTicket) -> bool {
+        let pool = self.context.pool;
+        if !self.leaves_room_for_parties() || !pool.roles.is_empty() && !self.has_roles_for_all() {
             return false;
         }
         // With seats and roles to go round, only parties and block lists can make a packing fail.
         let blocks =
-            plan.settings.avoid_scope == AvoidScope::Team && self.profiles().any(|member| member.extras.is_some());
+            pool.settings.avoid_scope == AvoidScope::Team && self.tickets().any(|member| member.extras.is_some());
         let parties =
-            if plan.roles.is_empty() { newcomer.seats() > 1 } else { self.profiles().any(|member| member.seats() > 1) };
-        !(blocks || parties || self.in_game()) || teams::can_pack(&self.scene, &self.members)
+            if pool.roles.is_empty() { newcomer.seats() > 1 } else { self.tickets().any(|member| member.seats() > 1) };
+        !(blocks || parties || self.in_game()) || split::can_pack(&self.context, &self.members)
     }
 
     fn has_roles_for_all(&self) -> bool {
-        self.scene.plan.quota.open_roles(self.profiles().flat_map(|member| &member.people)).is_some()
+        self.context
+            .pool
+            .quota
+            .open_roles(self.tickets().flat_map(|member| &member.players).map(|player| &player.roles))
+            .is_some()
     }
 
     fn in_game(&self) -> bool {
-        self.profiles().next().is_some_and(|first| first.backfill().is_some())
+        self.tickets().next().is_some_and(|first| first.backfill().is_some())
     }
 
     /// Once one party is in, solo players must leave two seats for a party on each other team.
     fn leaves_room_for_parties(&self) -> bool {
-        let plan = self.scene.plan;
-        if !plan.settings.parties_face_parties || self.in_game() {
+        let pool = self.context.pool;
+        if !pool.settings.parties_face_parties || self.in_game() {
             return true;
         }
-        let parties = self.profiles().filter(|member| member.seats() > 1).count();
-        let teams = plan.teams.iter().filter(|team| team.seats.min > 0 && team.seats.max > 1).count();
+        let parties = self.tickets().filter(|member| member.seats() > 1).count();
+        let teams = pool.teams.iter().filter(|team| team.seats.min > 0 && team.seats.max > 1).count();
         parties == 0 || 2 * teams.saturating_sub(parties) <= self.open_seats()
     }
 
     /// Whether teams that a rules module formed keep the promises that the pool made to its players.
     pub fn allows(&self, teams: &[Team<Handle>]) -> bool {
         let at_odds = |team: &Team<Handle>| {
-            let profiles = team.seats.iter().map(|seat| self.scene.profile(seat.ticket));
-            profiles.clone().any(|own| {
-                profiles.clone().any(|other| !std::ptr::eq(own, other) && blocks(own.avoid(None), &other.people))
+            let tickets = team.seats.iter().map(|seat| self.context.ticket(seat.ticket));
+            tickets.clone().any(|own| {
+                tickets.clone().any(|other| !std::ptr::eq(own, other) && blocks(own.avoid(None), &other.players))
             })
         };
         self.gap_holds(teams) && !teams.iter().any(at_odds)
@@ -286,28 +294,28 @@ impl<'a> Group<'a> {
 
     /// Whether the teams' mean skills are within every member's limit. A lopsided running game needs players all the more.
     fn gap_holds(&self, teams: &[Team<Handle>]) -> bool {
-        let settings = &self.scene.plan.settings;
+        let settings = &self.context.pool.settings;
         if !settings.max_team_skill_gap.is_set() || self.in_game() {
             return true;
         }
         let limits = &settings.max_team_skill_gap;
         let limit = match settings.relax_by {
-            RelaxBy::Oldest => limits.at(self.scene.now.since(self.oldest())),
+            RelaxBy::Oldest => limits.at(self.context.now.since(self.oldest())),
             RelaxBy::Own => {
-                self.profiles().map(|member| limits.at(self.scene.wait(member))).fold(f64::INFINITY, f64::min)
+                self.tickets().map(|member| limits.at(self.context.wait(member))).fold(f64::INFINITY, f64::min)
             }
         };
         // Means such as 97/3 and 52/3 are rounded, which must not put a gap of exactly the limit over it.
-        let means = teams::mean_skills(&self.scene, teams);
-        teams::spread(means.clone()) <= limit + 4.0 * f64::EPSILON * means.map(f64::abs).sum::<f64>()
+        let means = split::mean_skills(&self.context, teams);
+        split::spread(means.clone()) <= limit + 4.0 * f64::EPSILON * means.map(f64::abs).sum::<f64>()
     }
 
     fn strict_unmet(&self) -> Vec<(Handle, usize)> {
         let mut unmet = Vec::new();
-        for (&handle, own) in self.members.iter().zip(self.profiles()).filter(|(_, own)| own.extras.is_some()) {
-            let others = self.profiles().filter(|other| !std::ptr::eq(own, *other));
-            for (index, person) in own.people.iter().enumerate() {
-                if person.strict && others.clone().any(|other| self.scene.outclasses(person.skill, other)) {
+        for (&handle, own) in self.members.iter().zip(self.tickets()).filter(|(_, own)| own.extras.is_some()) {
+            let others = self.tickets().filter(|other| !std::ptr::eq(own, *other));
+            for (index, player) in own.players.iter().enumerate() {
+                if player.strict && others.clone().any(|other| self.context.outclasses(player.skill, other)) {
                     unmet.push((handle, index));
                 }
             }

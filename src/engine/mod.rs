@@ -3,30 +3,17 @@
 //! The engine does no I/O and reads no clock. Its budgets count steps, so the same tickets, settings
 //! and times give the same matches on any number of threads.
 
-mod answers;
-mod balanced;
+mod compiled;
 mod explain;
-mod facts;
 mod gather;
 mod group;
 mod hooks;
 mod index;
-mod liking;
-mod look_ahead;
-mod plan;
-mod profile;
-mod queue_order;
-mod referee;
-mod scene;
+mod queue;
 mod search;
-mod set;
-mod symbol;
-mod teams;
-mod test;
+mod strategy;
 #[cfg(test)]
 pub mod testing;
-mod waiting;
-mod words;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -34,30 +21,30 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+pub use self::compiled::Symbol;
 pub use self::explain::{Diagnosis, Obstacle};
 pub use self::group::Proposal;
 pub use self::hooks::{Contender, Hook, HookFailed, Hooks, Offer, QueueFacts};
+pub use self::search::split::spread;
 pub use self::search::{MAX_REPAIRS, MAX_UNDOS};
-pub use self::symbol::Symbol;
-pub use self::teams::spread;
 
+use self::compiled::CompiledPool;
+use self::compiled::CompiledTicket;
+use self::compiled::TicketEncoder;
 use self::gather::Gather;
+use self::hooks::{HookRunner, Stop};
 use self::index::{Index, PARALLEL_FROM, Scratch};
-use self::plan::Plan;
-use self::profile::Profile;
-use self::referee::{Referee, Stop};
+use self::queue::{Queue, State};
 use self::search::Searcher;
-use self::waiting::{State, Waiting};
-use self::words::Words;
 use crate::model::{Entry, PoolSettings, RelaxBy, Seats, Strategy, Time};
 
 /// Names a ticket from its insertion until it leaves. It may then come to name another.
 pub type Handle = u32;
 
 pub struct Engine {
-    plan: Plan,
-    waiting: Waiting,
-    referee: Option<Referee>,
+    pool: CompiledPool,
+    queue: Queue,
+    runner: Option<HookRunner>,
     gather: Gather,
     /// The size of the latest round's matches.
     seats: Seats,
@@ -97,7 +84,7 @@ pub struct Round {
     /// Roughly, index nodes visited plus pairs checked.
     pub steps: usize,
     /// How many of those the index has been told of.
-    steps_at_tidying: usize,
+    steps_at_maintenance: usize,
     /// Tickets tried as anchors or matched.
     tickets: usize,
     max_steps: usize,
@@ -116,13 +103,13 @@ impl Round {
 
 impl Engine {
     pub fn new(settings: Arc<PoolSettings>, hooks: Option<Box<dyn Hooks>>) -> Self {
-        let referee = hooks.map(|hooks| Referee::new(hooks, &settings));
-        let replaced = referee.as_ref().is_some_and(|referee| referee.offer.ignores_requirements());
+        let runner = hooks.map(|hooks| HookRunner::new(hooks, &settings));
+        let replaced = runner.as_ref().is_some_and(|runner| runner.offer.ignores_requirements());
         Self {
             seats: settings.seats,
-            plan: Plan::new(settings, replaced),
-            waiting: Waiting::new(Index::new(fearless_simd::Level::new())),
-            referee,
+            pool: CompiledPool::new(settings, replaced),
+            queue: Queue::new(Index::new(fearless_simd::Level::new())),
+            runner,
             gather: Gather::default(),
             anchors: VecDeque::new(),
             pass: Pass::default(),
@@ -136,7 +123,7 @@ impl Engine {
 
     /// An engine without rules that uses these vector instructions, and not the best that the processor has.
     pub fn with_vectors(settings: Arc<PoolSettings>, vectors: fearless_simd::Level) -> Self {
-        Self { waiting: Waiting::new(Index::new(vectors)), ..Self::new(settings, None) }
+        Self { queue: Queue::new(Index::new(vectors)), ..Self::new(settings, None) }
     }
 
     /// Adds the entries that `make` gives for `sources`, and returns a handle or an error for each.
@@ -151,54 +138,56 @@ impl Engine {
         S: Sync,
         E: Send,
     {
-        let (keep, is_new, plan) = (self.referee.is_some(), self.gather.is_new(), &self.plan);
-        let compile = |words: &mut Words, (index, source)| match make(index, source) {
-            Ok(entry) if keep => (Profile::compile(&entry, plan, words), Ok(Some(Arc::new(entry)))),
-            Ok(ref entry) => (Profile::compile(entry, plan, words), Ok(None)),
-            Err(error) => (Profile::default(), Err(error)),
+        let (keep, is_new, pool) = (self.runner.is_some(), self.gather.is_new(), &self.pool);
+        let compile = |words: &mut TicketEncoder, (index, source)| match make(index, source) {
+            Ok(entry) if keep => (CompiledTicket::compile(&entry, pool, words), Ok(Some(Arc::new(entry)))),
+            Ok(ref entry) => (CompiledTicket::compile(entry, pool, words), Ok(None)),
+            Err(error) => (CompiledTicket::default(), Err(error)),
         };
-        let made = self.waiting.stage(|profiles| {
-            let mut both = (std::mem::take(profiles), Vec::new());
+        let made = self.queue.stage(|tickets| {
+            let mut both = (std::mem::take(tickets), Vec::new());
             if sources.len() >= PARALLEL_FROM / 4 {
-                both.par_extend(sources.par_iter().enumerate().with_min_len(64).map_init(Words::default, compile));
+                both.par_extend(
+                    sources.par_iter().enumerate().with_min_len(64).map_init(TicketEncoder::default, compile),
+                );
             } else {
-                let mut words = Words::default();
+                let mut words = TicketEncoder::default();
                 both.extend(sources.iter().enumerate().map(|source| compile(&mut words, source)));
             }
-            *profiles = both.0;
+            *tickets = both.0;
             both.1
         });
-        let first = self.waiting.first_staged();
+        let first = self.queue.first_staged();
         let admit = |(made, staged): (Result<_, E>, _)| made.map(|entry| self.admit(staged, entry, now));
         let handles: Vec<_> = made.into_iter().zip(first..).map(admit).collect();
-        self.waiting.drop_staged();
+        self.queue.drop_staged();
         if !sources.is_empty() {
             // A new engine may inherit tickets, which have gathered already.
-            let times = handles.iter().flatten().map(|handle| self.waiting.profile(*handle).submitted_at);
+            let times = handles.iter().flatten().map(|handle| self.queue.ticket(*handle).submitted_at);
             let since = if is_new { times.fold(now, Time::min) } else { now };
-            self.gather.note_change(&self.plan.settings, since);
+            self.gather.note_change(&self.pool.settings, since);
         }
         handles
     }
 
     pub fn insert(&mut self, entry: Entry, now: Time) -> Handle {
-        let profile = Profile::compile(&entry, &self.plan, &mut Words::default());
-        self.waiting.stage(|profiles| profiles.push(profile));
-        let handle = self.admit(self.waiting.first_staged(), Some(Arc::new(entry)), now);
-        self.waiting.drop_staged();
-        self.gather.note_change(&self.plan.settings, now);
+        let ticket = CompiledTicket::compile(&entry, &self.pool, &mut TicketEncoder::default());
+        self.queue.stage(|tickets| tickets.push(ticket));
+        let handle = self.admit(self.queue.first_staged(), Some(Arc::new(entry)), now);
+        self.queue.drop_staged();
+        self.gather.note_change(&self.pool.settings, now);
         handle
     }
 
     #[inline]
     fn admit(&mut self, staged: usize, entry: Option<Arc<Entry>>, now: Time) -> Handle {
-        let handle = self.waiting.insert(staged, &self.plan, now);
-        self.gather.note_arrival(self.waiting.profile(handle).submitted_at);
+        let handle = self.queue.insert(staged, &self.pool, now);
+        self.gather.note_arrival(self.queue.ticket(handle).submitted_at);
         if !self.anchors.is_empty() {
             self.pass.newcomers.insert(handle);
         }
-        if let (Some(referee), Some(entry)) = (&mut self.referee, entry) {
-            referee.hooks.remember(handle, entry);
+        if let (Some(runner), Some(entry)) = (&mut self.runner, entry) {
+            runner.hooks.remember(handle, entry);
         }
         handle
     }
@@ -206,47 +195,47 @@ impl Engine {
     /// Removes a ticket that is not in an unsettled proposal.
     pub fn remove(&mut self, handle: Handle, now: Time) {
         self.discard(handle);
-        self.gather.note_change(&self.plan.settings, now);
+        self.gather.note_change(&self.pool.settings, now);
     }
 
     /// Proposes matches, in about `max_steps` steps at most.
     pub fn round(&mut self, now: Time, max_steps: usize) -> Round {
-        let mut round = Round { max_steps, max_tickets: self.plan.settings.max_round_tickets, ..Round::default() };
+        let mut round = Round { max_steps, max_tickets: self.pool.settings.max_round_tickets, ..Round::default() };
         let failures = self.failures();
         let stop = self.play(now, &mut round).err();
-        if let Some(referee) = self.referee.as_mut().filter(|referee| referee.failures == failures) {
+        if let Some(runner) = self.runner.as_mut().filter(|runner| runner.failures == failures) {
             let overran = stop == Some(Stop::OutOfTime) && round.tickets <= 1 && round.proposals.is_empty();
             if overran || round.tickets > 0 {
-                referee.end_round(overran);
+                runner.end_round(overran);
             }
         }
         round.cut_short |= stop == Some(Stop::OutOfTime) || stop.is_none() && !self.anchors.is_empty();
 
-        let recheck = self.referee.as_ref().and_then(|referee| referee.offer.recheck);
-        let recheck = recheck.filter(|_| self.waiting.tickets() > 0).map(|period| now + period);
-        if self.plan.settings.relax_by == RelaxBy::Oldest {
+        let recheck = self.runner.as_ref().and_then(|runner| runner.offer.recheck);
+        let recheck = recheck.filter(|_| self.queue.tickets() > 0).map(|period| now + period);
+        if self.pool.settings.relax_by == RelaxBy::Oldest {
             // One that has passed stays until a new pass has acted on it.
             self.shared_step =
-                self.shared_step.filter(|step| *step <= now).or_else(|| self.waiting.next_shared_step(now));
+                self.shared_step.filter(|step| *step <= now).or_else(|| self.queue.next_shared_step(now));
         }
         let shared_step = self.shared_step.filter(|step| *step > now);
         self.follow_up = [round.cut_short.then_some(now), recheck, shared_step].into_iter().flatten().min();
         if stop == Some(Stop::Resting) {
-            // The referee says when to go on. Until then a hold that has ended must not call for rounds.
+            // The runner says when to go on. Until then a hold that has ended must not call for rounds.
             self.hold_end.take_if(|end| *end <= now);
         } else if self.anchors.is_empty() && self.wants_another_pass(now) {
-            self.gather.note_change(&self.plan.settings, now);
+            self.gather.note_change(&self.pool.settings, now);
         }
         round
     }
 
     /// A round that no other will follow. Its budget grows with the tickets, so that it ends in linear time whatever they are.
     pub fn lone_round(&mut self, now: Time) -> Round {
-        const STEPS_A_TICKET: usize = 1_000;
+        const STEPS_PER_TICKET: usize = 1_000;
         const LEAST_STEPS: usize = 10_000_000;
         /// How many times the rules may use up a round's time.
         const MAX_OVERTIMES: usize = 20;
-        let mut whole = Round { max_steps: LEAST_STEPS + STEPS_A_TICKET * self.waiting.tickets(), ..Round::default() };
+        let mut whole = Round { max_steps: LEAST_STEPS + STEPS_PER_TICKET * self.queue.tickets(), ..Round::default() };
         let mut overtimes = 0;
         loop {
             let mut round = self.round(now, whole.max_steps - whole.steps);
@@ -265,13 +254,13 @@ impl Engine {
             if committed {
                 self.discard(handle);
             } else {
-                self.waiting.enlist(handle, &self.plan, now);
+                self.queue.enlist(handle, &self.pool, now);
             }
         }
         if !committed {
             self.add_skips(&proposal.skipped, -1);
             self.follow_up = Some(now);
-            if self.plan.settings.strategy == Strategy::LookAhead && proposal.backfill.is_none() {
+            if self.pool.settings.strategy == Strategy::LookAhead && proposal.backfill.is_none() {
                 // These players have had their hold.
                 (self.hold_end, self.hold_is_sure) = (Some(now), false);
             }
@@ -280,8 +269,8 @@ impl Engine {
 
     /// When the next round should run, if nothing else happens.
     pub fn next_wake(&self) -> Option<Time> {
-        let rules = self.referee.as_ref().and_then(Referee::next_wake);
-        [self.gather.due(&self.plan.settings), self.follow_up, self.hold_end, self.waiting.next_timer(), rules]
+        let rules = self.runner.as_ref().and_then(HookRunner::next_wake);
+        [self.gather.due(&self.pool.settings), self.follow_up, self.hold_end, self.queue.next_timer(), rules]
             .into_iter()
             .flatten()
             .min()
@@ -294,80 +283,80 @@ impl Engine {
 
     /// Goes on with a hold that an earlier engine of the same queue began.
     pub fn resume_hold(&mut self, end: Option<Time>) {
-        self.hold_end = end.filter(|_| self.plan.settings.strategy == Strategy::LookAhead);
+        self.hold_end = end.filter(|_| self.pool.settings.strategy == Strategy::LookAhead);
     }
 
     pub fn waiting_tickets(&self) -> usize {
-        self.waiting.tickets()
+        self.queue.tickets()
     }
 
     pub fn waiting_players(&self) -> usize {
-        self.waiting.players()
+        self.queue.players()
     }
 
     /// The skills of the players of a ticket that waits, or is in an unsettled proposal.
     pub fn skills(&self, handle: Handle) -> impl Iterator<Item = f64> {
-        self.waiting.profile(handle).people.iter().map(|person| person.skill)
+        self.queue.ticket(handle).players.iter().map(|player| player.skill)
     }
 
     /// The mean skill of each of an unsettled proposal's teams that has players.
     pub fn team_skills(&self, proposal: &Proposal) -> Vec<f64> {
-        teams::mean_skills(&self.waiting.scene(&self.plan, Time::default(), self.seats), &proposal.lineup.teams)
+        search::split::mean_skills(&self.queue.context(&self.pool, Time::default(), self.seats), &proposal.lineup.teams)
             .collect()
     }
 
     /// Whether some ticket of an unsettled proposal, or the pool, may have a `shared` requirement.
     pub fn may_share_values(&self, proposal: &Proposal) -> bool {
-        self.plan.ignores_requirements
-            || proposal.parties().any(|handle| !self.waiting.profile(handle).shared().is_empty())
+        self.pool.ignores_requirements
+            || proposal.parties().any(|handle| !self.queue.ticket(handle).shared().is_empty())
     }
 
     /// How many tickets are set aside because hooks fail on them.
     pub fn set_aside_count(&self) -> usize {
-        self.referee.as_ref().map_or(0, Referee::set_aside_count)
+        self.runner.as_ref().map_or(0, HookRunner::set_aside_count)
     }
 
     /// Whether some hook keeps failing, and no one ticket explains it.
     pub fn rules_are_broken(&self) -> bool {
-        self.referee.as_ref().is_some_and(Referee::is_broken)
+        self.runner.as_ref().is_some_and(HookRunner::is_broken)
     }
 
     /// Brings the rules, the match size, the tickets' limits and the index up to `now`.
     fn catch_up(&mut self, now: Time) -> Result<(), Stop> {
         let mut seats = Ok(self.seats);
-        if let Some(referee) = &mut self.referee {
-            referee.begin_round(now).into_iter().for_each(|handle| self.waiting.renew(handle, &self.plan, now));
-            if self.waiting.tickets() > 0 {
-                seats = referee.size(|| self.waiting.facts(now, self.plan.settings.seats), &self.plan.settings);
+        if let Some(runner) = &mut self.runner {
+            runner.begin_round(now).into_iter().for_each(|handle| self.queue.renew(handle, &self.pool, now));
+            if self.queue.tickets() > 0 {
+                seats = runner.size(|| self.queue.attributes(now, self.pool.settings.seats), &self.pool.settings);
             }
         }
-        self.waiting.refresh(&self.plan, now, self.seats);
+        self.queue.refresh(&self.pool, now, self.seats);
         if std::mem::replace(&mut self.seats, seats?) != self.seats {
-            self.waiting.wake_all();
+            self.queue.wake_all();
         }
         Ok(())
     }
 
     fn play(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
         let seats = self.seats;
-        let retry = self.referee.as_ref().and_then(Referee::next_wake);
+        let retry = self.runner.as_ref().and_then(HookRunner::next_wake);
         self.pass.outdated |= self.gather.note_round() || retry.is_some_and(|retry| retry <= now);
         self.catch_up(now)?;
-        self.pass.outdated |= self.seats != seats || self.waiting.has_fresh();
+        self.pass.outdated |= self.seats != seats || self.queue.has_fresh();
         if self.anchors.is_empty() {
-            let answers_age = self.referee.as_ref().is_some_and(|referee| referee.offer.recheck.is_some());
+            let answers_age = self.runner.as_ref().is_some_and(|runner| runner.offer.recheck.is_some());
             if self.shared_step.take().is_some_and(|step| step <= now) || answers_age {
-                self.waiting.wake_all();
+                self.queue.wake_all();
             }
-            self.waiting.wake_stuck(&self.plan, now, self.seats, &mut self.scratch);
+            self.queue.wake_stuck(&self.pool, now, self.seats, &mut self.scratch);
             self.pass = Pass::default();
-            self.anchors.extend(self.waiting.backfills());
-            if self.plan.settings.strategy != Strategy::LookAhead {
+            self.anchors.extend(self.queue.backfills());
+            if self.pool.settings.strategy != Strategy::LookAhead {
                 self.line_up(now);
             }
         }
         self.take_turns(now, round)?;
-        match self.plan.settings.strategy {
+        match self.pool.settings.strategy {
             Strategy::LookAhead if self.anchors.is_empty() => self.look_ahead(now, round)?,
             Strategy::Balanced => self.balance(now, round),
             _ => {}
@@ -377,7 +366,7 @@ impl Engine {
 
     /// How often the rules have failed.
     fn failures(&self) -> u64 {
-        self.referee.as_ref().map_or(0, |referee| referee.failures)
+        self.runner.as_ref().map_or(0, |runner| runner.failures)
     }
 
     fn wants_another_pass(&self, now: Time) -> bool {
@@ -386,18 +375,18 @@ impl Engine {
     }
 
     /// Readies the index for more searches.
-    fn tidy(&mut self, now: Time, round: &mut Round) {
-        let steps = round.steps - std::mem::replace(&mut round.steps_at_tidying, round.steps);
-        self.waiting.tidy(&self.plan, now, self.seats, steps);
+    fn maintain_index(&mut self, now: Time, round: &mut Round) {
+        let steps = round.steps - std::mem::replace(&mut round.steps_at_maintenance, round.steps);
+        self.queue.maintain_index(&self.pool, now, self.seats, steps);
     }
 
     fn searcher(&mut self, now: Time) -> Searcher<'_> {
-        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        let context = self.queue.context(&self.pool, now, self.seats);
         Searcher {
-            scene,
-            waiting: &self.waiting,
+            context,
+            queue: &self.queue,
             scratch: &mut self.scratch,
-            referee: self.referee.as_mut(),
+            runner: self.runner.as_mut(),
             sketching: false,
             refused: None,
         }
@@ -406,23 +395,23 @@ impl Engine {
     #[inline]
     fn propose(&mut self, proposal: Proposal, round: &mut Round) {
         (self.pass.matched, self.hold_is_sure) = (true, false);
-        proposal.parties().for_each(|handle| self.waiting.take(handle, &self.plan));
+        proposal.parties().for_each(|handle| self.queue.take(handle, &self.pool));
         self.add_skips(&proposal.skipped, 1);
         round.proposals.push(proposal);
     }
 
     fn add_skips(&mut self, tickets: &[Handle], change: i32) {
         for &handle in tickets {
-            if self.waiting.state(handle) != State::Vacant {
-                let skips = self.waiting.add_skips(handle, change);
-                self.referee.iter_mut().for_each(|referee| referee.hooks.set_skips(handle, skips));
+            if self.queue.state(handle) != State::Vacant {
+                let skips = self.queue.add_skips(handle, change);
+                self.runner.iter_mut().for_each(|runner| runner.hooks.set_skips(handle, skips));
             }
         }
     }
 
     fn discard(&mut self, handle: Handle) {
         self.hold_is_sure = false;
-        self.waiting.remove(handle, &self.plan);
-        self.referee.iter_mut().for_each(|referee| referee.forget(handle));
+        self.queue.remove(handle, &self.pool);
+        self.runner.iter_mut().for_each(|runner| runner.forget(handle));
     }
 }

@@ -6,11 +6,11 @@ use fearless_simd::prelude::*;
 use super::query::Query;
 use super::rows::size_bit;
 use super::tree::FAN;
-use super::walk::{Found, Haul, Walk};
+use super::walk::{Found, TopK, Walk};
 use super::{Index, Rank};
 use crate::engine::Handle;
-use crate::engine::scene::Scene;
-use crate::engine::teams::ALL_ROLES;
+use crate::engine::compiled::ALL_ROLES;
+use crate::engine::compiled::MatchContext;
 
 /// A search that has had to go back will want most of what is left, so it fetches this many at once.
 const AFTER_A_DEAD_END: usize = 64;
@@ -26,13 +26,13 @@ pub struct Candidate {
 pub struct Scratch {
     query: Query,
     /// The latest fetch.
-    haul: Haul,
+    best: TopK,
 }
 
 /// Yields, by falling rank, every other indexed ticket that might join a group, and few that could not.
 pub struct Cursor<'a> {
     index: &'a Index,
-    scene: &'a Scene<'a>,
+    context: &'a MatchContext<'a>,
     anchor: Handle,
     scratch: &'a mut Scratch,
     /// How many members have narrowed the gates, and how many had at the latest fetch.
@@ -49,12 +49,12 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     #[inline]
-    pub fn new(index: &'a Index, scene: &'a Scene, anchor: Handle, scratch: &'a mut Scratch) -> Self {
-        scratch.query.rate_for(scene.profile(anchor), &index.layout);
+    pub fn new(index: &'a Index, context: &'a MatchContext, anchor: Handle, scratch: &'a mut Scratch) -> Self {
+        scratch.query.rate_for(context.ticket(anchor), &index.layout);
         let (members, members_at_fetch, position, steps) = Default::default();
         let mut cursor = Self {
             index,
-            scene,
+            context,
             anchor,
             scratch,
             members,
@@ -71,16 +71,16 @@ impl<'a> Cursor<'a> {
     /// Starts again for these members: from the top, or else just after the candidate that was last taken from them.
     #[inline]
     pub fn restart(&mut self, members: &[Handle], after: Option<Rank>) {
-        let Scratch { query, haul } = &mut *self.scratch;
+        let Scratch { query, best } = &mut *self.scratch;
         query.open_all_gates(&self.index.layout);
         match after {
             // What was fetched for some of these members is all that more of them could want.
-            Some(after) if self.members_at_fetch <= members.len() && after <= haul.after => {
-                self.position = haul.found.partition_point(|found| found.rank >= after);
+            Some(after) if self.members_at_fetch <= members.len() && after <= best.after => {
+                self.position = best.found.partition_point(|found| found.rank >= after);
             }
             _ => {
-                haul.found.clear();
-                (haul.floor, self.members_at_fetch) = (after.unwrap_or(Rank::HIGHEST), usize::MAX);
+                best.found.clear();
+                (best.floor, self.members_at_fetch) = (after.unwrap_or(Rank::HIGHEST), usize::MAX);
             }
         }
         self.members = 0;
@@ -102,7 +102,7 @@ impl<'a> Cursor<'a> {
             // A backfill is not indexed.
             None => {
                 let mut gates = vec![0; layout.roles_row() + 2];
-                layout.write_gates(self.scene, self.scene.profile(member), &mut gates);
+                layout.write_gates(self.context, self.context.ticket(member), &mut gates);
                 query.narrow(layout, |row| gates[row]);
             }
         }
@@ -129,7 +129,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn advance<S: Simd>(&mut self, simd: S) -> Option<Candidate> {
         loop {
-            while let Some(&Found { rank, tree, position }) = self.scratch.haul.found.get(self.position) {
+            while let Some(&Found { rank, tree, position }) = self.scratch.best.found.get(self.position) {
                 self.position += 1;
                 let (tree, position) = (&self.index.trees[tree as usize], position as usize);
                 if self.members_at_fetch == self.members
@@ -138,7 +138,7 @@ impl<'a> Cursor<'a> {
                     return Some(Candidate { handle: tree.handles[position], rank });
                 }
             }
-            if self.scratch.haul.floor == Rank::LOWEST {
+            if self.scratch.best.floor == Rank::LOWEST {
                 return None;
             }
             self.fetch(simd);
@@ -148,17 +148,17 @@ impl<'a> Cursor<'a> {
     /// Replaces what was fetched with the next batch. Batches double while the gates let the wrong tickets through.
     #[inline(always)]
     fn fetch<S: Simd>(&mut self, simd: S) {
-        let (Scratch { query, haul }, index) = (&mut *self.scratch, self.index);
-        let (scene, anchor, place) = (self.scene, self.scene.profile(self.anchor), index.place(self.anchor));
-        haul.start(haul.floor, self.batch);
+        let (Scratch { query, best }, index) = (&mut *self.scratch, self.index);
+        let (context, anchor, place) = (self.context, self.context.ticket(self.anchor), index.place(self.anchor));
+        best.start(best.floor, self.batch);
         for (tree_number, tree) in index.trees.iter().enumerate() {
             let home = place.filter(|(tree, _)| *tree == tree_number).map(|(_, position)| position);
             let sparse = index.layout.sparse;
-            let mut walk = Walk { simd, scene, anchor, query, haul, sparse, tree, tree_number, home, steps: 0 };
+            let mut walk = Walk { simd, context, anchor, query, best, sparse, tree, tree_number, home, steps: 0 };
             walk.run();
             self.steps += walk.steps;
         }
-        haul.settle();
+        best.settle();
         (self.members_at_fetch, self.position, self.batch) = (self.members, 0, 2 * self.batch);
     }
 }

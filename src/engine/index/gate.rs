@@ -6,11 +6,11 @@
 
 use std::time::Duration;
 
-use crate::engine::profile::Profile;
-use crate::engine::scene::Scene;
-use crate::engine::set::Set;
-use crate::engine::symbol::Symbol;
-use crate::engine::test::Test;
+use crate::engine::compiled::CompiledRequirement;
+use crate::engine::compiled::CompiledTicket;
+use crate::engine::compiled::MatchContext;
+use crate::engine::compiled::Set;
+use crate::engine::compiled::Symbol;
 use crate::model::{RelaxBy, Widening};
 
 /// What a pair of level gates, one from below and one from above, measures.
@@ -72,34 +72,39 @@ impl Mask {
 impl Axis {
     /// The ticket's gates from below and from above. The second is the first, mirrored.
     #[inline]
-    pub fn levels(self, scene: &Scene, ticket: &Profile) -> [Level; 2] {
+    pub fn levels(self, context: &MatchContext, ticket: &CompiledTicket) -> [Level; 2] {
         let (held, wanted) = match self {
             Axis::Number(attribute) => {
-                let wanted = demand(scene, ticket, attribute, |test| match test {
-                    Test::Range { attribute: name, min, max } if name == attribute => Interval { low: min, high: max },
-                    Test::Within { attribute: name, own, gap } if name == attribute => Interval::around(own, gap),
+                let wanted = demand(context, ticket, attribute, |requirement| match requirement {
+                    CompiledRequirement::Range { attribute: name, min, max } if name == attribute => {
+                        Interval { low: min, high: max }
+                    }
+                    CompiledRequirement::Within { attribute: name, own, gap } if name == attribute => {
+                        Interval::around(own, gap)
+                    }
                     _ => Interval::ALL,
                 });
-                (ticket.facts().number(attribute).map_or(Interval::NONE, Interval::point), wanted)
+                (ticket.attributes().number(attribute).map_or(Interval::NONE, Interval::point), wanted)
             }
             Axis::Margin(attribute) => {
                 let hard = ticket
-                    .likings()
-                    .filter(|liking| liking.attribute == attribute && liking.hard && !liking.dissimilar);
-                let wanted =
-                    hard.map(|liking| Interval::around(liking.own, liking.margin)).fold(Interval::ALL, Demand::both);
-                (ticket.facts().number(attribute).map_or(Interval::ALL, Interval::point), wanted)
+                    .affinities()
+                    .filter(|affinity| affinity.attribute == attribute && affinity.hard && !affinity.dissimilar);
+                let wanted = hard
+                    .map(|affinity| Interval::around(affinity.own, affinity.margin))
+                    .fold(Interval::ALL, Demand::both);
+                (ticket.attributes().number(attribute).map_or(Interval::ALL, Interval::point), wanted)
             }
             Axis::Ordinal(attribute) => {
                 let hull = |values: Set| values.ordinals().map(Interval::point).fold(Interval::NONE, Demand::either);
-                let wanted = demand(scene, ticket, attribute, |test| {
-                    wanted_values(test, ticket, attribute).map_or(Interval::ALL, hull)
+                let wanted = demand(context, ticket, attribute, |requirement| {
+                    wanted_values(requirement, ticket, attribute).map_or(Interval::ALL, hull)
                 });
-                (hull(ticket.facts().values(attribute)), wanted)
+                (hull(ticket.attributes().values(attribute)), wanted)
             }
             // A running game is not held to the gap between teams of one.
             Axis::Skill if ticket.backfill().is_some() => (Interval::ALL, Interval::ALL),
-            Axis::Skill => (Interval::point(ticket.lowest_skill()), wanted_skill(scene, ticket)),
+            Axis::Skill => (Interval::point(ticket.lowest_skill()), wanted_skill(context, ticket)),
         };
         [
             Level { held: held.high as f32, wanted: wanted.low as f32 },
@@ -110,19 +115,20 @@ impl Axis {
 
 impl Bits {
     #[inline]
-    pub fn mask(self, scene: &Scene, ticket: &Profile) -> Mask {
+    pub fn mask(self, context: &MatchContext, ticket: &CompiledTicket) -> Mask {
         match self {
             Bits::Values(attribute) => Mask {
-                held: PRESENT | ticket.facts().values(attribute).bits(),
-                wanted: demand(scene, ticket, attribute, |test| {
-                    wanted_values(test, ticket, attribute).map_or(u32::MAX, Set::bits)
+                held: PRESENT | ticket.attributes().values(attribute).bits(),
+                wanted: demand(context, ticket, attribute, |requirement| {
+                    wanted_values(requirement, ticket, attribute).map_or(u32::MAX, Set::bits)
                 }),
             },
             Bits::Regions => {
                 let Some(reach) = ticket.reach() else { return Mask { held: u32::MAX, wanted: u32::MAX } };
-                let limit_ms = loosest(scene, ticket, &scene.plan.settings.max_latency_ms);
-                let open =
-                    reach.iter().filter(|reach| reach.worst_ms <= limit_ms && !scene.shuns(ticket, reach.region));
+                let limit_ms = loosest(context, ticket, &context.pool.settings.max_latency_ms);
+                let open = reach
+                    .iter()
+                    .filter(|reach| reach.worst_ms <= limit_ms && !context.avoids_region(ticket, reach.region));
                 let open = open.fold(0, |bits, reach| bits | reach.region.bit());
                 Mask { held: open, wanted: open }
             }
@@ -132,32 +138,38 @@ impl Bits {
 
 /// The list of which a test wants one value, if it is such a test of this attribute.
 #[inline(always)]
-fn wanted_values<'a>(test: Test<'a>, ticket: &'a Profile, attribute: Symbol) -> Option<Set<'a>> {
-    match test {
-        Test::OneOf { attribute: name, values } if name == attribute => Some(values),
-        Test::Shared { attribute: name } if name == attribute => Some(ticket.facts().values(attribute)),
+fn wanted_values<'a>(
+    requirement: CompiledRequirement<'a>,
+    ticket: &'a CompiledTicket,
+    attribute: Symbol,
+) -> Option<Set<'a>> {
+    match requirement {
+        CompiledRequirement::OneOf { attribute: name, values } if name == attribute => Some(values),
+        CompiledRequirement::Shared { attribute: name } if name == attribute => {
+            Some(ticket.attributes().values(attribute))
+        }
         _ => None,
     }
 }
 
-fn wanted_skill(scene: &Scene, ticket: &Profile) -> Interval {
-    let settings = &scene.plan.settings;
+fn wanted_skill(context: &MatchContext, ticket: &CompiledTicket) -> Interval {
+    let settings = &context.pool.settings;
     let mut wanted = Interval::ALL;
-    if let Some(skill) = scene.strict_skill(ticket) {
+    if let Some(skill) = context.strict_skill(ticket) {
         wanted.low = Interval::around(skill, settings.strict_disparity).low;
     }
-    if scene.plan.gap_is_pairwise {
-        wanted =
-            wanted.both(Interval::around(ticket.lowest_skill(), loosest(scene, ticket, &settings.max_team_skill_gap)));
+    if context.pool.gap_is_pairwise {
+        wanted = wanted
+            .both(Interval::around(ticket.lowest_skill(), loosest(context, ticket, &settings.max_team_skill_gap)));
     }
     wanted
 }
 
 /// The loosest that a pool's limit can be for this ticket, until the ticket is indexed again.
-fn loosest(scene: &Scene, ticket: &Profile, limit: &Widening) -> f64 {
-    match scene.plan.settings.relax_by {
-        RelaxBy::Own => limit.at(scene.wait(ticket)),
-        RelaxBy::Oldest => limit.widest_from(scene.wait(ticket)),
+fn loosest(context: &MatchContext, ticket: &CompiledTicket, limit: &Widening) -> f64 {
+    match context.pool.settings.relax_by {
+        RelaxBy::Own => limit.at(context.wait(ticket)),
+        RelaxBy::Oldest => limit.widest_from(context.wait(ticket)),
     }
 }
 
@@ -173,22 +185,36 @@ trait Demand: Copy {
 
 /// What a ticket's tests demand of an attribute together, given what each plain test demands.
 #[inline(always)]
-fn demand<'a, D: Demand>(scene: &Scene, ticket: &'a Profile, attribute: Symbol, plain: impl Fn(Test<'a>) -> D) -> D {
-    fn nested<'a, D: Demand>(test: Test<'a>, wait: Duration, by: RelaxBy, plain: &impl Fn(Test<'a>) -> D) -> D {
-        let one = |test| nested(test, wait, by, plain);
-        match test {
-            Test::Any(tests) => tests.iter().map(one).reduce(D::either).unwrap_or(D::ALL),
+fn demand<'a, D: Demand>(
+    context: &MatchContext,
+    ticket: &'a CompiledTicket,
+    attribute: Symbol,
+    plain: impl Fn(CompiledRequirement<'a>) -> D,
+) -> D {
+    fn nested<'a, D: Demand>(
+        requirement: CompiledRequirement<'a>,
+        wait: Duration,
+        by: RelaxBy,
+        plain: &impl Fn(CompiledRequirement<'a>) -> D,
+    ) -> D {
+        let one = |requirement| nested(requirement, wait, by, plain);
+        match requirement {
+            CompiledRequirement::Any(requirements) => requirements.iter().map(one).reduce(D::either).unwrap_or(D::ALL),
             // An older partner can bring any later version into force.
-            Test::Staged(stages) if by == RelaxBy::Oldest => stages.from(wait).map(one).fold(D::NONE, D::either),
-            Test::Staged(stages) => stages.from(wait).next().map_or(D::ALL, one),
-            _ => plain(test),
+            CompiledRequirement::Staged(stages) if by == RelaxBy::Oldest => {
+                stages.from(wait).map(one).fold(D::NONE, D::either)
+            }
+            CompiledRequirement::Staged(stages) => stages.from(wait).next().map_or(D::ALL, one),
+            _ => plain(requirement),
         }
     }
     let mut all = D::ALL;
-    for test in ticket.tests().about(attribute) {
-        all = all.both(match test {
-            Test::Any(_) | Test::Staged(_) => nested(test, scene.wait(ticket), scene.plan.settings.relax_by, &plain),
-            _ => plain(test),
+    for requirement in ticket.requirements().about(attribute) {
+        all = all.both(match requirement {
+            CompiledRequirement::Any(_) | CompiledRequirement::Staged(_) => {
+                nested(requirement, context.wait(ticket), context.pool.settings.relax_by, &plain)
+            }
+            _ => plain(requirement),
         });
     }
     all

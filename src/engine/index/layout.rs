@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 
 use super::gate::{Axis, Bits};
 use crate::engine::Handle;
-use crate::engine::profile::Profile;
-use crate::engine::scene::Scene;
-use crate::engine::symbol::Symbol;
-use crate::engine::test::Test;
+use crate::engine::compiled::CompiledRequirement;
+use crate::engine::compiled::CompiledTicket;
+use crate::engine::compiled::MatchContext;
+use crate::engine::compiled::Symbol;
 
 /// Below this many tickets, checking them all is cheaper than measuring.
 const MEASURED_FROM: usize = 96;
@@ -50,19 +50,19 @@ pub enum Split {
 }
 
 impl Layout {
-    pub fn measure(scene: &Scene, tickets: &[Handle]) -> Self {
+    pub fn measure(context: &MatchContext, tickets: &[Handle]) -> Self {
         if tickets.len() < MEASURED_FROM {
             return Self::default();
         }
-        let sample: Vec<_> = (0..SAMPLE).map(|index| scene.profile(tickets[index * tickets.len() / SAMPLE])).collect();
-        let (axes, masks, columns) = mentioned(scene, &sample);
+        let sample: Vec<_> = (0..SAMPLE).map(|index| context.ticket(tickets[index * tickets.len() / SAMPLE])).collect();
+        let (axes, masks, columns) = mentioned(context, &sample);
 
         let axes = selective(&axes, MAX_AXES, |axis| {
-            let levels: Vec<_> = sample.iter().map(|ticket| axis.levels(scene, ticket)).collect();
+            let levels: Vec<_> = sample.iter().map(|ticket| axis.levels(context, ticket)).collect();
             pass_rate(|a, b| levels[a][0].meets(levels[b][0]) && levels[a][1].meets(levels[b][1]))
         });
         let masks = selective(&masks, MAX_MASKS, |bits| {
-            let masks: Vec<_> = sample.iter().map(|ticket| bits.mask(scene, ticket)).collect();
+            let masks: Vec<_> = sample.iter().map(|ticket| bits.mask(context, ticket)).collect();
             pass_rate(|a, b| masks[a].meets(masks[b]))
         });
         // The order of a few values says nothing that their bits do not.
@@ -78,10 +78,10 @@ impl Layout {
             gates.chain(masks.iter().enumerate().map(|(index, (_, rate))| (Split::Mask(index), *rate))).collect();
         let pairs = (SAMPLE * PARTNERS / 4) as f64;
         let seen = (0..SAMPLE).flat_map(|a| (1..=PARTNERS / 4).map(move |shift| (a, (a + shift) % SAMPLE)));
-        let seen = seen.filter(|(a, b)| scene.compatible(sample[*a], sample[*b])).count() as f64 / pairs;
+        let seen = seen.filter(|(a, b)| context.compatible(sample[*a], sample[*b])).count() as f64 / pairs;
         let compatible =
             if seen > 0.0 { seen } else { gates.iter().map(|(_, rate)| rate * rate).product::<f64>().min(1.0 / pairs) };
-        let searched = (scene.seats.max as f64 / (compatible * tickets.len() as f64)).min(1.0);
+        let searched = (context.seats.max as f64 / (compatible * tickets.len() as f64)).min(1.0);
         let sparse = searched >= 1.0;
 
         let mut widths = ranked_widths(&sample, &columns, searched);
@@ -98,20 +98,24 @@ impl Layout {
 }
 
 /// The gates and columns that the sample's tickets call for, commonest first.
-fn mentioned(scene: &Scene, sample: &[&Profile]) -> (Vec<Axis>, Vec<Bits>, Vec<Symbol>) {
+fn mentioned(context: &MatchContext, sample: &[&CompiledTicket]) -> (Vec<Axis>, Vec<Bits>, Vec<Symbol>) {
     let (mut axes, mut masks, mut columns) = (Vec::new(), Vec::new(), Vec::new());
     for ticket in sample {
-        ticket.tests().walk(&mut |test| match test {
-            Test::Range { attribute, .. } | Test::Within { attribute, .. } => axes.push(Axis::Number(attribute)),
-            Test::OneOf { attribute, .. } | Test::Shared { attribute } => {
+        ticket.requirements().walk(&mut |requirement| match requirement {
+            CompiledRequirement::Range { attribute, .. } | CompiledRequirement::Within { attribute, .. } => {
+                axes.push(Axis::Number(attribute))
+            }
+            CompiledRequirement::OneOf { attribute, .. } | CompiledRequirement::Shared { attribute } => {
                 axes.push(Axis::Ordinal(attribute));
                 masks.push(Bits::Values(attribute));
             }
             _ => {}
         });
-        columns.extend(ticket.likings().map(|liking| liking.attribute));
-        axes.extend(ticket.likings().filter(|liking| liking.hard).map(|liking| Axis::Margin(liking.attribute)));
-        axes.extend((scene.plan.gap_is_pairwise || scene.strict_skill(ticket).is_some()).then_some(Axis::Skill));
+        columns.extend(ticket.affinities().map(|affinity| affinity.attribute));
+        axes.extend(
+            ticket.affinities().filter(|affinity| affinity.hard).map(|affinity| Axis::Margin(affinity.attribute)),
+        );
+        axes.extend((context.pool.gap_is_pairwise || context.strict_skill(ticket).is_some()).then_some(Axis::Skill));
         masks.extend(ticket.reach().map(|_| Bits::Regions));
     }
     (commonest(axes, MAX_MEASURED), commonest(masks, MAX_MEASURED), commonest(columns, MAX_COLUMNS))
@@ -144,16 +148,17 @@ fn pass_rate(passes: impl Fn(usize, usize) -> bool) -> f64 {
 
 /// The widths of the dimensions that move a rating, for a search that covers `searched` of the pool.
 /// Such a search reaches equally far in rating along each, so a steep dimension is a narrow one.
-fn ranked_widths(sample: &[&Profile], columns: &[Symbol], searched: f64) -> Vec<(Split, f64)> {
+fn ranked_widths(sample: &[&CompiledTicket], columns: &[Symbol], searched: f64) -> Vec<(Split, f64)> {
     let spread = |mut values: Vec<f64>| {
         values.sort_by(f64::total_cmp);
         if values.is_empty() { 0.0 } else { values[values.len() * 9 / 10] - values[values.len() / 10] }
     };
     let mut slopes = vec![(Split::Priority, spread(sample.iter().map(|ticket| ticket.priority).collect()))];
     for (index, attribute) in columns.iter().enumerate() {
-        let spread = spread(sample.iter().filter_map(|ticket| ticket.facts().number(*attribute)).collect());
-        let likings = sample.iter().flat_map(|ticket| ticket.likings()).filter(|liking| liking.attribute == *attribute);
-        let slope: f64 = likings.map(|liking| liking.weight.abs() * (spread / liking.margin).min(1e3)).sum();
+        let spread = spread(sample.iter().filter_map(|ticket| ticket.attributes().number(*attribute)).collect());
+        let affinities =
+            sample.iter().flat_map(|ticket| ticket.affinities()).filter(|affinity| affinity.attribute == *attribute);
+        let slope: f64 = affinities.map(|affinity| affinity.weight.abs() * (spread / affinity.margin).min(1e3)).sum();
         slopes.push((Split::Column(index), if spread > 0.0 { slope / sample.len() as f64 } else { 0.0 }));
     }
     slopes.retain(|(_, slope)| *slope > 0.0 && searched < 1.0);

@@ -19,7 +19,7 @@ pub use rank::Rank;
 use self::layout::Layout;
 use self::tree::Tree;
 use super::Handle;
-use super::scene::Scene;
+use crate::engine::compiled::MatchContext;
 
 /// Work on fewer tickets than this stays on one thread.
 pub const PARALLEL_FROM: usize = 2_048;
@@ -76,7 +76,7 @@ impl Index {
     }
 
     /// Takes in the pending tickets, and rebuilds trees that have lost most of theirs.
-    pub fn refresh(&mut self, scene: &Scene) {
+    pub fn refresh(&mut self, context: &MatchContext) {
         let mut tickets = std::mem::take(&mut self.pending);
         tickets.retain(|handle| self.places[*handle as usize] == Place::Pending);
         let hollow = self.trees.iter().position(|tree| tree.live_count * 2 < tree.handles.len());
@@ -90,15 +90,15 @@ impl Index {
         if tickets.is_empty() {
             return;
         }
-        let arrival = |handle: &Handle| scene.profile(*handle).arrival;
+        let arrival = |handle: &Handle| context.ticket(*handle).arrival;
         if !tickets.is_sorted_by(|a, b| arrival(a) < arrival(b)) {
             tickets.sort_by_cached_key(|handle| (arrival(handle), *handle));
             tickets.dedup();
         }
         if self.trees.is_empty() {
-            self.layout = Layout::measure(scene, &tickets);
+            self.layout = Layout::measure(context, &tickets);
         }
-        let tree = Tree::build(scene, &self.layout, &tickets);
+        let tree = Tree::build(context, &self.layout, &tickets);
         for (position, handle) in tree.handles.iter().enumerate() {
             self.places[*handle as usize] = Place::At { tree: self.trees.len() as u8, position: position as u32 };
         }
@@ -117,13 +117,13 @@ impl Index {
     }
 
     /// Whether the largest tree has lost three quarters of its tickets.
-    pub fn is_threadbare(&self) -> bool {
+    pub fn is_mostly_removed(&self) -> bool {
         self.trees.first().is_some_and(|tree| 4 * tree.live_count < tree.handles.len())
     }
 
     /// Takes up the tickets' current priorities.
-    pub fn reprioritise(&mut self, scene: &Scene) {
-        self.trees.iter_mut().for_each(|tree| tree.reprioritise(scene));
+    pub fn reprioritise(&mut self, context: &MatchContext) {
+        self.trees.iter_mut().for_each(|tree| tree.reprioritise(context));
     }
 
     /// An indexed ticket's tree, and its position there.

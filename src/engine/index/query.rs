@@ -6,13 +6,13 @@ use fearless_simd::{f32x8, f64x8, mask32x8, u32x8, u64x8};
 use super::layout::Layout;
 use super::rows::{COLUMNS, PRIORITY};
 use super::tree::Lanes;
-use crate::engine::liking::Liking;
-use crate::engine::profile::Profile;
+use crate::engine::compiled::CompiledAffinity;
+use crate::engine::compiled::CompiledTicket;
 
 #[derive(Default)]
 pub struct Query {
     /// The anchor's affinities, each with the first row of its column if it has one.
-    terms: Vec<(Liking, Option<usize>)>,
+    terms: Vec<(CompiledAffinity, Option<usize>)>,
     /// A leaf's bounds are its tickets' very ratings.
     pub is_exact: bool,
     /// The best candidates are likely to be the anchor's neighbours.
@@ -41,15 +41,15 @@ impl Wanted {
 impl Query {
     /// Rates for a new anchor.
     #[inline]
-    pub fn rate_for(&mut self, anchor: &Profile, layout: &Layout) {
+    pub fn rate_for(&mut self, anchor: &CompiledTicket, layout: &Layout) {
         self.terms.clear();
         (self.is_exact, self.looks_nearby) = (true, !layout.sparse);
-        for liking in anchor.likings() {
+        for affinity in anchor.affinities() {
             // A negative weight is best where the value is missing, which bounds cannot tell.
-            let column = layout.columns.iter().position(|name| *name == liking.attribute && liking.weight >= 0.0);
-            self.terms.push((liking, column.map(|column| COLUMNS + 2 * column)));
+            let column = layout.columns.iter().position(|name| *name == affinity.attribute && affinity.weight >= 0.0);
+            self.terms.push((affinity, column.map(|column| COLUMNS + 2 * column)));
             self.is_exact &= column.is_some();
-            self.looks_nearby &= !liking.dissimilar;
+            self.looks_nearby &= !affinity.dissimilar;
         }
     }
 
@@ -100,24 +100,27 @@ impl Query {
         !(failing.to_bitmask() as u8)
     }
 
-    /// The highest rating under each lane. It takes the steps of [`Profile::rating`] in the same
+    /// The highest rating under each lane. It takes the steps of [`CompiledTicket::rating`] in the same
     /// order, and each step keeps order, so the bound of a lone ticket is its rating to the last bit.
     #[inline(always)]
     pub fn bounds<S: Simd>(&self, simd: S, ranks: &[Lanes<u64>]) -> f64x8<S> {
         let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
         let mut sum = zero;
-        for (liking, row) in &self.terms {
+        for (affinity, row) in &self.terms {
             let Some(row) = *row else {
-                sum += liking.weight.max(0.0);
+                sum += affinity.weight.max(0.0);
                 continue;
             };
-            let below = numbers(simd, &ranks[row + 1]) + liking.own;
-            let above = numbers(simd, &ranks[row]) - liking.own;
+            let below = numbers(simd, &ranks[row + 1]) + affinity.own;
+            let above = numbers(simd, &ranks[row]) - affinity.own;
             // A lane with no value has both at minus infinity, and scores 0 either way.
-            let gap = if liking.dissimilar { above.max(below) } else { -above.min(below) }.max(zero);
-            let distance =
-                if liking.margin > 0.0 { (gap / liking.margin).min(one) } else { gap.simd_gt(zero).select(one, zero) };
-            sum += if liking.dissimilar { distance } else { one - distance } * liking.weight;
+            let gap = if affinity.dissimilar { above.max(below) } else { -above.min(below) }.max(zero);
+            let distance = if affinity.margin > 0.0 {
+                (gap / affinity.margin).min(one)
+            } else {
+                gap.simd_gt(zero).select(one, zero)
+            };
+            sum += if affinity.dissimilar { distance } else { one - distance } * affinity.weight;
         }
         numbers(simd, &ranks[PRIORITY]) + sum
     }

@@ -16,15 +16,15 @@ use super::PARALLEL_FROM;
 use super::layout::{Layout, Split};
 use super::tree::FAN;
 use crate::engine::Handle;
-use crate::engine::profile::Profile;
-use crate::engine::scene::Scene;
+use crate::engine::compiled::CompiledTicket;
+use crate::engine::compiled::MatchContext;
 
 pub const EARLINESS: usize = 0;
 pub const PRIORITY: usize = 1;
 pub const COLUMNS: usize = 2;
 
 /// Some tickets' words, ticket by ticket.
-pub struct Sheet<T> {
+pub struct RowBuffer<T> {
     words: Vec<T>,
     pub stride: usize,
     /// The words of a lane with no ticket, which move no bound.
@@ -34,8 +34,8 @@ pub struct Sheet<T> {
 /// The tickets of a tree that is being built.
 pub struct Rows<'a> {
     layout: &'a Layout,
-    pub ranks: Sheet<u64>,
-    pub gates: Sheet<u32>,
+    pub ranks: RowBuffer<u64>,
+    pub gates: RowBuffer<u32>,
 }
 
 /// The bit of a party of this many players. Larger ones than there are bits share the last.
@@ -54,31 +54,31 @@ impl Layout {
         self.masks_start() + 2 * self.masks.len()
     }
 
-    fn write_ranks(&self, ticket: &Profile, ranks: &mut [u64]) {
+    fn write_ranks(&self, ticket: &CompiledTicket, ranks: &mut [u64]) {
         (ranks[EARLINESS], ranks[PRIORITY]) = (!ticket.arrival, ticket.priority.to_bits());
         for (column, attribute) in ranks[COLUMNS..].as_chunks_mut().0.iter_mut().zip(&self.columns) {
-            let ends = ticket.facts().number(*attribute).map_or([f64::NEG_INFINITY; 2], |value| [value, -value]);
+            let ends = ticket.attributes().number(*attribute).map_or([f64::NEG_INFINITY; 2], |value| [value, -value]);
             *column = ends.map(f64::to_bits);
         }
     }
 
-    pub fn write_gates(&self, scene: &Scene, ticket: &Profile, gates: &mut [u32]) {
+    pub fn write_gates(&self, context: &MatchContext, ticket: &CompiledTicket, gates: &mut [u32]) {
         let (levels, masks) = gates.split_at_mut(self.masks_start());
         for (words, axis) in levels.as_chunks_mut().0.iter_mut().zip(&self.axes) {
-            let [below, above] = axis.levels(scene, ticket);
+            let [below, above] = axis.levels(context, ticket);
             *words = [below.held, -below.wanted, above.held, -above.wanted].map(f32::to_bits);
         }
         let masks = masks.as_chunks_mut().0;
         for (words, bits) in masks.iter_mut().zip(&self.masks) {
-            let mask = bits.mask(scene, ticket);
+            let mask = bits.mask(context, ticket);
             *words = [mask.held, mask.wanted];
         }
-        let roles = ticket.people.iter().fold(0, |roles, person| roles | person.roles.mask);
+        let roles = ticket.players.iter().fold(0, |roles, player| roles | player.roles.mask);
         masks[self.masks.len()] = [roles, size_bit(ticket.seats())];
     }
 }
 
-impl<T: Copy + Default> Sheet<T> {
+impl<T: Copy + Default> RowBuffer<T> {
     /// `numbers` are the rows that hold floats, and `lowest` is minus infinity.
     fn new(tickets: usize, stride: usize, numbers: Range<usize>, lowest: T) -> Self {
         let blank = (0..stride).map(|row| if numbers.contains(&row) { lowest } else { T::default() }).collect();
@@ -101,13 +101,14 @@ impl<T: Copy + Default> Sheet<T> {
 }
 
 impl<'a> Rows<'a> {
-    pub fn of(scene: &Scene, layout: &'a Layout, tickets: &[Handle]) -> Self {
+    pub fn of(context: &MatchContext, layout: &'a Layout, tickets: &[Handle]) -> Self {
         let (count, stride) = (tickets.len(), COLUMNS + 2 * layout.columns.len());
-        let mut ranks = Sheet::new(count, stride, PRIORITY..stride, f64::NEG_INFINITY.to_bits());
-        let mut gates = Sheet::new(count, layout.roles_row() + 2, 0..layout.masks_start(), f32::NEG_INFINITY.to_bits());
+        let mut ranks = RowBuffer::new(count, stride, PRIORITY..stride, f64::NEG_INFINITY.to_bits());
+        let mut gates =
+            RowBuffer::new(count, layout.roles_row() + 2, 0..layout.masks_start(), f32::NEG_INFINITY.to_bits());
         let write = |((ranks, gates), handle): ((&mut [u64], &mut [u32]), &Handle)| {
-            layout.write_ranks(scene.profile(*handle), ranks);
-            layout.write_gates(scene, scene.profile(*handle), gates);
+            layout.write_ranks(context.ticket(*handle), ranks);
+            layout.write_gates(context, context.ticket(*handle), gates);
         };
         if tickets.len() >= PARALLEL_FROM {
             let rows =

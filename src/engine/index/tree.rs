@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::PARALLEL_FROM;
 use super::layout::Layout;
-use super::rows::{COLUMNS, EARLINESS, PRIORITY, Rows, Sheet};
+use super::rows::{COLUMNS, EARLINESS, PRIORITY, RowBuffer, Rows};
 use crate::engine::Handle;
-use crate::engine::scene::Scene;
+use crate::engine::compiled::MatchContext;
 
 pub const FAN: usize = 8;
 pub type Lanes<T> = [T; FAN];
@@ -40,21 +40,21 @@ pub struct Table<T> {
 type Link = (usize, usize, usize);
 
 impl<T: Copy + Default + Send + Sync> Table<T> {
-    /// A table whose leaves hold a sheet's tickets in `order`. All other lanes are blank.
-    fn new(nodes: usize, sheet: &Sheet<T>, order: &[u64]) -> Self {
-        let mut rows = vec![[T::default(); FAN]; nodes * sheet.stride];
+    /// A table whose leaves hold a buffer's tickets in `order`. All other lanes are blank.
+    fn new(nodes: usize, buffer: &RowBuffer<T>, order: &[u64]) -> Self {
+        let mut rows = vec![[T::default(); FAN]; nodes * buffer.stride];
         let fill = |(node, rows): (usize, &mut [Lanes<T>])| {
             for lane in 0..FAN {
-                let words = order.get(node * FAN + lane).map_or(&sheet.blank[..], |item| sheet.of(*item));
+                let words = order.get(node * FAN + lane).map_or(&buffer.blank[..], |item| buffer.of(*item));
                 rows.iter_mut().zip(words).for_each(|(lanes, word)| lanes[lane] = *word);
             }
         };
         if order.len() >= PARALLEL_FROM {
-            rows.par_chunks_mut(sheet.stride).enumerate().with_min_len(64).for_each(fill);
+            rows.par_chunks_mut(buffer.stride).enumerate().with_min_len(64).for_each(fill);
         } else {
-            rows.chunks_mut(sheet.stride).enumerate().for_each(fill);
+            rows.chunks_mut(buffer.stride).enumerate().for_each(fill);
         }
-        Self { rows, stride: sheet.stride }
+        Self { rows, stride: buffer.stride }
     }
 
     #[inline(always)]
@@ -91,7 +91,7 @@ fn larger_f32(a: u32, b: u32) -> u32 {
 
 impl Tree {
     /// Builds a tree of one ticket or more, given in arrival order.
-    pub fn build(scene: &Scene, layout: &Layout, tickets: &[Handle]) -> Self {
+    pub fn build(context: &MatchContext, layout: &Layout, tickets: &[Handle]) -> Self {
         let mut starts = vec![0];
         let mut width = tickets.len();
         while width > 1 || starts.len() == 1 {
@@ -99,7 +99,7 @@ impl Tree {
             starts.push(starts[starts.len() - 1] + width);
         }
         let nodes = starts.pop().unwrap_or(0);
-        let rows = Rows::of(scene, layout, tickets);
+        let rows = Rows::of(context, layout, tickets);
         let order = rows.order(starts.len());
 
         let mut live = vec![0; nodes];
@@ -175,10 +175,10 @@ impl Tree {
     }
 
     /// Takes up the tickets' current priorities.
-    pub fn reprioritise(&mut self, scene: &Scene) {
+    pub fn reprioritise(&mut self, context: &MatchContext) {
         for position in 0..self.handles.len() {
             if self.is_live(position) {
-                *self.ranks.at(position, PRIORITY) = scene.profile(self.handles[position]).priority.to_bits();
+                *self.ranks.at(position, PRIORITY) = context.ticket(self.handles[position]).priority.to_bits();
             }
         }
         self.links().for_each(|link| self.ranks.lift(PRIORITY, link, larger_f64));

@@ -13,15 +13,15 @@ use super::Rank;
 use super::query::Query;
 use super::rows::EARLINESS;
 use super::tree::{FAN, Lanes, Tree};
-use crate::engine::profile::Profile;
-use crate::engine::scene::Scene;
+use crate::engine::compiled::CompiledTicket;
+use crate::engine::compiled::MatchContext;
 
-/// A haul of up to this many is kept in order as it grows. A larger one is sorted whenever it has doubled.
+/// A list of up to this many is kept in order as it grows. A larger one is sorted whenever it has doubled.
 const ORDERED_UP_TO: usize = 64;
 const ALL_LANES: u8 = u8::MAX;
 
 /// The best tickets that rank below `after`.
-pub struct Haul {
+pub struct TopK {
     /// Best first, once settled.
     pub found: Vec<Found>,
     pub after: Rank,
@@ -39,10 +39,10 @@ pub struct Found {
 
 pub struct Walk<'a, S> {
     pub simd: S,
-    pub scene: &'a Scene<'a>,
-    pub anchor: &'a Profile,
+    pub context: &'a MatchContext<'a>,
+    pub anchor: &'a CompiledTicket,
     pub query: &'a Query,
-    pub haul: &'a mut Haul,
+    pub best: &'a mut TopK,
     /// See [`super::layout::Layout::sparse`].
     pub sparse: bool,
     pub tree: &'a Tree,
@@ -60,13 +60,13 @@ struct Prospects<'a, S: Simd> {
     earliness: &'a Lanes<u64>,
 }
 
-impl Default for Haul {
+impl Default for TopK {
     fn default() -> Self {
         Self { found: Vec::new(), after: Rank::HIGHEST, floor: Rank::HIGHEST, enough: 0 }
     }
 }
 
-impl Haul {
+impl TopK {
     #[inline]
     pub fn start(&mut self, after: Rank, enough: usize) {
         self.found.clear();
@@ -114,7 +114,7 @@ impl Haul {
 }
 
 impl<'a, S: Simd> Walk<'a, S> {
-    /// Adds the tree's best to the haul.
+    /// Adds the tree's best to the list.
     #[inline(always)]
     pub fn run(&mut self) {
         let top = self.tree.starts.len() - 1;
@@ -175,12 +175,12 @@ impl<'a, S: Simd> Walk<'a, S> {
             ratings = f64x8::load_array_ref(self.simd, &self.rate_one_by_one(leaf, lanes));
             lanes &= self.above_floor(ratings, earliness);
         }
-        lanes &= ratings.simd_le(self.haul.after.rating).to_bitmask() as u8;
+        lanes &= ratings.simd_le(self.best.after.rating).to_bitmask() as u8;
         while lanes != 0 {
             let lane = self.best_lane(lanes, ratings, earliness);
             let rank = Rank { rating: ratings.to_array()[lane], earliness: earliness[lane] };
-            if rank < self.haul.after {
-                self.haul.add(Found { rank, tree: self.tree_number as u32, position: (leaf * FAN + lane) as u32 });
+            if rank < self.best.after {
+                self.best.add(Found { rank, tree: self.tree_number as u32, position: (leaf * FAN + lane) as u32 });
             }
             lanes &= !(1 << lane) & self.above_floor(ratings, earliness);
         }
@@ -200,7 +200,7 @@ impl<'a, S: Simd> Walk<'a, S> {
             }
         }
         let ranks = tree.ranks.of(node);
-        if unrated && self.haul.floor.rating == f64::NEG_INFINITY {
+        if unrated && self.best.floor.rating == f64::NEG_INFINITY {
             return Some(Prospects { lanes, ratings: None, earliness: &ranks[EARLINESS] });
         }
         let ratings = self.query.bounds(self.simd, ranks);
@@ -213,13 +213,13 @@ impl<'a, S: Simd> Walk<'a, S> {
 
     #[inline(never)]
     fn rate_one_by_one(&self, leaf: usize, lanes: u8) -> Lanes<f64> {
-        let rate = |lane| self.anchor.rating(self.scene.profile(self.tree.handles[leaf * FAN + lane]));
+        let rate = |lane| self.anchor.rating(self.context.ticket(self.tree.handles[leaf * FAN + lane]));
         std::array::from_fn(|lane| if lanes & 1 << lane != 0 { rate(lane) } else { f64::NEG_INFINITY })
     }
 
     #[inline(always)]
     fn above_floor(&self, ratings: f64x8<S>, earliness: &Lanes<u64>) -> u8 {
-        let floor = self.haul.floor;
+        let floor = self.best.floor;
         let earlier = u64x8::load_array_ref(self.simd, earliness).simd_gt(floor.earliness);
         (ratings.simd_gt(floor.rating) | (ratings.simd_eq(floor.rating) & earlier)).to_bitmask() as u8
     }

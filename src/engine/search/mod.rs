@@ -2,15 +2,16 @@
 
 mod run;
 mod shortage;
+pub mod split;
 
 use self::run::Run;
 use super::Handle;
 use super::group::{Group, Members, Proposal};
 use super::hooks::Hook;
 use super::index::{Candidate, Scratch};
-use super::referee::{Referee, Ruling, Stop};
-use super::scene::Scene;
-use super::waiting::Waiting;
+use crate::engine::compiled::MatchContext;
+use crate::engine::hooks::{HookResult, HookRunner, Stop};
+use crate::engine::queue::Queue;
 
 /// An anchor gives up after undoing this many members. It bounds a search that has no answer.
 pub const MAX_UNDOS: usize = 32;
@@ -45,10 +46,10 @@ pub enum Outcome {
 
 /// Searches on behalf of one thread.
 pub struct Searcher<'a> {
-    pub scene: Scene<'a>,
-    pub waiting: &'a Waiting,
+    pub context: MatchContext<'a>,
+    pub queue: &'a Queue,
     pub scratch: &'a mut Scratch,
-    pub referee: Option<&'a mut Referee>,
+    pub runner: Option<&'a mut HookRunner>,
     /// It is enough to know that a match exists. See [`Group::sketch`].
     pub sketching: bool,
     /// A candidate that the `requirements` hook has just kept from the anchor. It is not asked again.
@@ -71,7 +72,7 @@ impl From<Stop> for Break {
 impl Searcher<'_> {
     /// The anchor takes candidates by falling rank, and backtracks at a dead end.
     pub fn attempt(&mut self, anchor: Handle) -> Attempt {
-        let failures = |searcher: &Self| searcher.referee.as_ref().map(|referee| referee.failures);
+        let failures = |searcher: &Self| searcher.runner.as_ref().map(|runner| runner.failures);
         let failures_before = failures(self);
         let mut attempt = Attempt { outcome: Outcome::GaveUp, undone: Members::new(), steps: 1 };
         attempt.outcome = match self.run(anchor, None, &mut attempt) {
@@ -97,12 +98,12 @@ impl Searcher<'_> {
     fn find_culprit(&mut self, anchor: Handle, members: &[Handle], attempt: &mut Attempt) -> Outcome {
         let mut failed_without_each = true;
         for &suspect in members.iter().filter(|member| **member != anchor) {
-            if self.referee.as_mut().is_some_and(|referee| referee.hooks.out_of_time()) {
+            if self.runner.as_mut().is_some_and(|runner| runner.hooks.out_of_time()) {
                 return Outcome::GaveUp;
             }
             match self.run(anchor, Some(suspect), attempt) {
                 Ok(found @ Outcome::Found(_)) => {
-                    self.referee.iter_mut().for_each(|referee| referee.blame(Hook::Teams, suspect));
+                    self.runner.iter_mut().for_each(|runner| runner.blame(Hook::Teams, suspect));
                     return found;
                 }
                 Ok(_) => failed_without_each = false,
@@ -111,26 +112,27 @@ impl Searcher<'_> {
             }
         }
         if failed_without_each {
-            self.referee.iter_mut().for_each(|referee| referee.blame(Hook::Teams, anchor));
+            self.runner.iter_mut().for_each(|runner| runner.blame(Hook::Teams, anchor));
         }
         Outcome::GaveUp
     }
 
     #[inline(always)]
     fn run(&mut self, anchor: Handle, without: Option<Handle>, attempt: &mut Attempt) -> Result<Outcome, Break> {
-        if self.referee.as_ref().is_some_and(|referee| referee.withholds(anchor)) {
+        if self.runner.as_ref().is_some_and(|runner| runner.is_quarantined(anchor)) {
             return Ok(Outcome::GaveUp);
         }
-        let scarce_roles = self.waiting.scarce_roles(self.scene.plan);
+        let scarce_roles = self.queue.scarce_roles(self.context.pool);
         let Some(mut run) = Run::start(self, anchor, without) else { return Ok(Outcome::Impossible) };
-        let is_strict = run.scene.seats.max > 2 && run.scene.strict_skill(run.scene.profile(anchor)).is_some();
-        let outcome = if run.lacks_company(scarce_roles, is_strict || run.scene.seats.max > COUNT_FIRST_ABOVE) {
-            Ok(Outcome::Impossible)
-        } else if run.has(Hook::Selection) {
-            run.select()
-        } else {
-            run.backtrack()
-        };
+        let is_strict = run.context.seats.max > 2 && run.context.strict_skill(run.context.ticket(anchor)).is_some();
+        let outcome =
+            if run.has_too_few_candidates(scarce_roles, is_strict || run.context.seats.max > COUNT_FIRST_ABOVE) {
+                Ok(Outcome::Impossible)
+            } else if run.has(Hook::Selection) {
+                run.select()
+            } else {
+                run.backtrack()
+            };
         attempt.steps += run.cursor.steps;
         if !run.undone.is_empty() {
             attempt.undone.extend_from_slice(&run.undone);
@@ -142,19 +144,21 @@ impl Searcher<'_> {
 /// The match that a group makes, if any, once the `teams` hook has had its say.
 #[inline(always)]
 pub fn finish(
-    scene: &Scene,
+    context: &MatchContext,
     group: &Group,
-    referee: Option<&mut Referee>,
+    runner: Option<&mut HookRunner>,
     trial: bool,
-) -> Result<Ruling<Option<Proposal>>, Stop> {
-    let (Some(mut proposal), referee) = (group.finish(), referee) else { return Ok(Ruling::Answer(None)) };
-    let ruling = match referee {
-        Some(referee) => referee.split(scene, &mut proposal, trial)?,
-        None => Ruling::Baseline,
+) -> Result<HookResult<Option<Proposal>>, Stop> {
+    let (Some(mut proposal), runner) = (group.finish(), runner) else { return Ok(HookResult::Answer(None)) };
+    let ruling = match runner {
+        Some(runner) => runner.split(context, &mut proposal, trial)?,
+        None => HookResult::Baseline,
     };
     Ok(match ruling {
-        Ruling::Baseline => Ruling::Answer(Some(proposal)),
-        Ruling::Answer(taken) => Ruling::Answer((taken && group.allows(&proposal.lineup.teams)).then_some(proposal)),
-        Ruling::Failed => Ruling::Failed,
+        HookResult::Baseline => HookResult::Answer(Some(proposal)),
+        HookResult::Answer(taken) => {
+            HookResult::Answer((taken && group.allows(&proposal.lineup.teams)).then_some(proposal))
+        }
+        HookResult::Failed => HookResult::Failed,
     })
 }

@@ -4,24 +4,24 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Break, MAX_REPAIRS, MAX_UNDOS, Outcome, Searcher, finish};
 use crate::engine::Handle;
+use crate::engine::compiled::ALL_ROLES;
+use crate::engine::compiled::MatchContext;
 use crate::engine::group::{Group, Members, Proposal};
 use crate::engine::hooks::Hook;
+use crate::engine::hooks::{HookResult, HookRunner, Stop};
 use crate::engine::index::{Candidate, Cursor, Rank};
-use crate::engine::referee::{Referee, Ruling, Stop};
-use crate::engine::scene::Scene;
-use crate::engine::teams::ALL_ROLES;
 
 /// The most candidates in one call of the `requirements` hook.
 const MAX_BATCH: usize = 256;
 /// The `selection` hook first sees this many candidates a seat. While it declines it sees four times more, up to a limit.
-const SHORTLIST_A_SEAT: usize = 8;
+const SHORTLIST_PER_SEAT: usize = 8;
 const MAX_SHORTLIST: usize = 2_048;
 
 pub struct Run<'a> {
-    pub scene: &'a Scene<'a>,
+    pub context: &'a MatchContext<'a>,
     pub group: Group<'a>,
     pub cursor: Cursor<'a>,
-    referee: Option<&'a mut Referee>,
+    runner: Option<&'a mut HookRunner>,
     /// Tickets to pass over.
     without: Members,
     /// The search looks for the ticket that makes the `teams` hook fail.
@@ -38,18 +38,18 @@ impl<'a> Run<'a> {
     /// `None` if the anchor makes no match even by itself.
     #[inline(always)]
     pub fn start(searcher: &'a mut Searcher, anchor: Handle, without: Option<Handle>) -> Option<Self> {
-        let Searcher { scene, waiting, scratch, referee, sketching, refused } = searcher;
-        let mut group = Group::new(*scene);
-        if !group.try_add(anchor) || scene.profile(anchor).backfill().is_none() && !waiting.could_seat(scene) {
+        let Searcher { context, queue, scratch, runner, sketching, refused } = searcher;
+        let mut group = Group::new(*context);
+        if !group.try_add(anchor) || context.ticket(anchor).backfill().is_none() && !queue.could_seat(context) {
             return None;
         }
-        let mut cursor = Cursor::new(waiting.index(), scene, anchor, scratch);
+        let mut cursor = Cursor::new(queue.index(), context, anchor, scratch);
         cursor.need(group.open_roles(), group.open_seats());
         Some(Self {
-            scene,
+            context,
             group,
             cursor,
-            referee: referee.as_deref_mut(),
+            runner: runner.as_deref_mut(),
             without: without.or(*refused).map_or_else(Members::new, |barred| smallvec![barred]),
             is_trial: without.is_some(),
             sketching: *sketching,
@@ -92,7 +92,7 @@ impl<'a> Run<'a> {
             }
         }
         self.start_over();
-        Ok(if self.lacks_company(ALL_ROLES, true) { Outcome::Impossible } else { Outcome::GaveUp })
+        Ok(if self.has_too_few_candidates(ALL_ROLES, true) { Outcome::Impossible } else { Outcome::GaveUp })
     }
 
     /// Takes the best candidates that can join, and returns the match that they make, if any.
@@ -119,22 +119,22 @@ impl<'a> Run<'a> {
     /// Lets the `selection` hook pick. A pick that cannot join the earlier ones is struck off, and the hook asked again.
     pub fn select(&mut self) -> Result<Outcome, Break> {
         let anchor = self.group.members()[0];
-        let (mut shortlist, mut most) = (Vec::new(), SHORTLIST_A_SEAT * self.scene.seats.max);
+        let (mut shortlist, mut most) = (Vec::new(), SHORTLIST_PER_SEAT * self.context.seats.max);
         let mut complete = self.extend_shortlist(&mut shortlist, most)?;
         while self.undone.len() < MAX_UNDOS {
             let rated: Vec<_> = shortlist.iter().map(|candidate| (candidate.handle, candidate.rank.rating)).collect();
             let seats = self.group.playable_seats();
-            let Some(referee) = &mut self.referee else { break };
-            let picks = match referee.select(self.scene, anchor, &rated, seats)? {
-                Ruling::Answer(Some(picks)) => picks,
-                Ruling::Answer(None) if complete => return Ok(Outcome::Impossible),
-                Ruling::Answer(None) if most < MAX_SHORTLIST => {
+            let Some(runner) = &mut self.runner else { break };
+            let picks = match runner.select(self.context, anchor, &rated, seats)? {
+                HookResult::Answer(Some(picks)) => picks,
+                HookResult::Answer(None) if complete => return Ok(Outcome::Impossible),
+                HookResult::Answer(None) if most < MAX_SHORTLIST => {
                     most = MAX_SHORTLIST.min(4 * most);
                     complete = self.extend_shortlist(&mut shortlist, most)?;
                     continue;
                 }
-                Ruling::Answer(None) | Ruling::Failed => break,
-                Ruling::Baseline => {
+                HookResult::Answer(None) | HookResult::Failed => break,
+                HookResult::Baseline => {
                     self.rewind(None);
                     return self.backtrack();
                 }
@@ -209,7 +209,7 @@ impl<'a> Run<'a> {
             let candidate = self.cursor.next()?;
             let handle = candidate.handle;
             let barred = self.without.contains(&handle)
-                || self.referee.as_ref().is_some_and(|referee| referee.withholds(handle));
+                || self.runner.as_ref().is_some_and(|runner| runner.is_quarantined(handle));
             self.cursor.steps += self.group.members().len();
             if !barred && self.group.try_add(handle) {
                 return Some(candidate);
@@ -224,8 +224,8 @@ impl<'a> Run<'a> {
             return Ok(false);
         }
         let expected = members.len();
-        if let Some(referee) = &mut self.referee {
-            referee.retain_allowed(handle, &mut members, |member| *member)?;
+        if let Some(runner) = &mut self.runner {
+            runner.retain_allowed(handle, &mut members, |member| *member)?;
         }
         if members.len() < expected {
             self.group.undo();
@@ -236,17 +236,17 @@ impl<'a> Run<'a> {
     /// Adds a candidate whom only the anchor is known to allow.
     fn join_both_ways(&mut self, handle: Handle) -> Result<bool, Stop> {
         let mut candidate = vec![handle];
-        if let Some(referee) = &mut self.referee {
+        if let Some(runner) = &mut self.runner {
             for member in &self.group.members()[1..] {
-                referee.retain_allowed(*member, &mut candidate, |handle| *handle)?;
+                runner.retain_allowed(*member, &mut candidate, |handle| *handle)?;
             }
         }
         Ok(!candidate.is_empty() && self.join(handle)?)
     }
 
     fn vet(&mut self, member: Handle) -> Result<(), Stop> {
-        let Some(referee) = &mut self.referee else { return Ok(()) };
-        referee.retain_allowed(member, &mut self.vetted, |candidate| candidate.handle)
+        let Some(runner) = &mut self.runner else { return Ok(()) };
+        runner.retain_allowed(member, &mut self.vetted, |candidate| candidate.handle)
     }
 
     fn narrow(&mut self, member: Handle) -> Result<(), Stop> {
@@ -267,13 +267,13 @@ impl<'a> Run<'a> {
         if let Some(sketch) = (self.sketching && !self.has(Hook::Teams)).then(|| self.group.sketch()).flatten() {
             return Ok(Some(sketch));
         }
-        match finish(self.scene, &self.group, self.referee.as_deref_mut(), self.is_trial)? {
-            Ruling::Answer(proposal) => Ok(proposal),
-            Ruling::Baseline | Ruling::Failed => Err(Break::TeamsFailed(self.group.members().into())),
+        match finish(self.context, &self.group, self.runner.as_deref_mut(), self.is_trial)? {
+            HookResult::Answer(proposal) => Ok(proposal),
+            HookResult::Baseline | HookResult::Failed => Err(Break::TeamsFailed(self.group.members().into())),
         }
     }
 
     pub fn has(&self, hook: Hook) -> bool {
-        self.referee.as_ref().is_some_and(|referee| referee.has(hook))
+        self.runner.as_ref().is_some_and(|runner| runner.has(hook))
     }
 }

@@ -1,22 +1,22 @@
 //! Proof by counting that an anchor has no match, which backtracking among players who are alike would never give.
 
 use super::run::Run;
+use crate::engine::compiled::ALL_ROLES;
 use crate::engine::index::Bits;
-use crate::engine::teams::ALL_ROLES;
 
 impl Run<'_> {
     /// Whether too few players are compatible with the lone anchor: for some of `roles`, or `in_all`.
-    pub fn lacks_company(&mut self, roles: u32, in_all: bool) -> bool {
-        let (plan, seats) = (self.scene.plan, self.scene.seats);
-        if roles == 0 && !in_all || self.scene.profile(self.group.members()[0]).backfill().is_some() {
+    pub fn has_too_few_candidates(&mut self, roles: u32, in_all: bool) -> bool {
+        let (pool, seats) = (self.context.pool, self.context.seats);
+        if roles == 0 && !in_all || self.context.ticket(self.group.members()[0]).backfill().is_some() {
             return false;
         }
-        let kept = plan.quota.kept(plan.roles.len());
+        let kept = pool.quota.kept(pool.roles.len());
         let supply = |role: usize| match usize::from(kept[role]) {
             wanted if roles & 1 << role != 0 => self.count(1 << role, wanted).0,
             enough => enough,
         };
-        let lacks = plan.short_roles(seats, supply) != 0
+        let lacks = pool.short_roles(seats, supply) != 0
             || in_all && {
                 let (players, some_waited) = self.count(ALL_ROLES, seats.max);
                 players < if some_waited { seats.min } else { seats.max }
@@ -30,15 +30,15 @@ impl Run<'_> {
     fn count(&mut self, roles: u32, enough: usize) -> (usize, bool) {
         self.start_over();
         self.cursor.need(roles, self.group.open_seats());
-        let (scene, anchor) = (self.scene, self.group.members()[0]);
-        let regions = |ticket| Bits::Regions.mask(scene, scene.profile(ticket)).held;
+        let (context, anchor) = (self.context, self.group.members()[0]);
+        let regions = |ticket| Bits::Regions.mask(context, context.ticket(ticket)).held;
         let (anchor_regions, mut anywhere, mut by_region, mut some_waited) = (regions(anchor), 0, [0; 32], false);
         let (mut next, mut most_in_one) = (Some(anchor), 0);
         while let Some(ticket) = next {
-            let profile = scene.profile(ticket);
-            if ticket == anchor || scene.compatible(scene.profile(anchor), profile) {
-                let players = profile.people.iter().filter(|person| person.roles.mask & roles != 0).count();
-                some_waited |= scene.wait(profile) >= scene.plan.settings.fill_wait;
+            let compiled = context.ticket(ticket);
+            if ticket == anchor || context.compatible(context.ticket(anchor), compiled) {
+                let players = compiled.players.iter().filter(|player| player.roles.mask & roles != 0).count();
+                some_waited |= context.wait(compiled) >= context.pool.settings.fill_wait;
                 match regions(ticket) & anchor_regions {
                     all if all == anchor_regions => anywhere += players,
                     mut some => {

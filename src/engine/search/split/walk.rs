@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::draft::{Bench, Draft};
+use super::assignment::{TeamAssignment, TeamState};
 use super::spread;
 
 /// Packing is NP-hard. This bounds one search for a first placing, however awkward the parties.
@@ -21,9 +21,9 @@ pub enum Goal {
 }
 
 /// Places the draft's movable units, and says whether it could.
-pub fn search(draft: &mut Draft, goal: Goal) -> bool {
-    let teams = &draft.scene.plan.teams;
-    let unplaced: usize = draft.units[..draft.movable].iter().map(|unit| unit.people.len()).sum();
+pub fn search(draft: &mut TeamAssignment, goal: Goal) -> bool {
+    let teams = &draft.context.pool.teams;
+    let unplaced: usize = draft.units[..draft.movable].iter().map(|unit| unit.players.len()).sum();
     let finishing = goal != Goal::AnyPacking && !draft.in_game;
     let alike = finishing && teams.iter().all(|team| team.class == 0);
     let floors = teams.iter().map(|team| match team.seats.min {
@@ -31,9 +31,9 @@ pub fn search(draft: &mut Draft, goal: Goal) -> bool {
         least if alike && least > 0 => least.max(unplaced / teams.len()),
         least => least,
     });
-    let has_party = draft.units.first().is_some_and(|unit| unit.people.len() > 1);
+    let has_party = draft.units.first().is_some_and(|unit| unit.players.len() > 1);
     let is_loose =
-        has_party && unplaced < draft.scene.plan.settings.seats.max && teams.iter().all(|team| team.seats.min == 0);
+        has_party && unplaced < draft.context.pool.settings.seats.max && teams.iter().all(|team| team.seats.min == 0);
     let mut walk = Walk {
         emptiest_first: goal == Goal::Snake && (draft.in_game || is_loose),
         goal,
@@ -66,7 +66,7 @@ struct Walk {
 }
 
 struct Best {
-    benches: SmallVec<[Bench; 4]>,
+    benches: SmallVec<[TeamState; 4]>,
     /// In a running game, newcomers first even out the numbers.
     lopsidedness: usize,
     gap: f64,
@@ -76,7 +76,7 @@ struct Best {
 
 impl Walk {
     /// Places `unit` and all after it. `turn` is the place in the snake order. Returns whether the search is over.
-    fn descend(&mut self, draft: &mut Draft, unit: usize, turn: usize, unplaced: usize) -> bool {
+    fn descend(&mut self, draft: &mut TeamAssignment, unit: usize, turn: usize, unplaced: usize) -> bool {
         let missing: usize =
             draft.benches.iter().zip(&self.floors).map(|(bench, floor)| floor.saturating_sub(bench.seats)).sum();
         if missing > unplaced {
@@ -85,18 +85,18 @@ impl Walk {
         if unit == draft.movable {
             return self.arrive(draft);
         }
-        let seats = draft.units[unit].people.len();
-        let alike = draft.units[unit..draft.movable].iter().take_while(|next| next.people.len() == seats);
+        let seats = draft.units[unit].players.len();
+        let alike = draft.units[unit..draft.movable].iter().take_while(|next| next.players.len() == seats);
         if seats > 1 && alike.count() > (0..draft.benches.len()).map(|team| vacancies(draft, team) / seats).sum() {
             return false;
         }
-        let plan = draft.scene.plan;
+        let pool = draft.context.pool;
         // Where only sizes matter, teams of one class and one size so far are interchangeable. Otherwise only empty ones are.
-        let sizes_decide = self.goal != Goal::LeastGap && draft.is_plain() && !plan.settings.parties_face_parties;
+        let sizes_decide = self.goal != Goal::LeastGap && draft.is_plain() && !pool.settings.parties_face_parties;
         let mut tried = SmallVec::<[(usize, usize); 8]>::new();
         for (turn, team) in self.turns(draft, turn) {
             let held = draft.benches[team].seats;
-            let kind = if sizes_decide || held == 0 { (plan.teams[team].class, held) } else { (team, usize::MAX) };
+            let kind = if sizes_decide || held == 0 { (pool.teams[team].class, held) } else { (team, usize::MAX) };
             if tried.contains(&kind) {
                 continue;
             }
@@ -119,7 +119,7 @@ impl Walk {
     }
 
     /// Whether a team has just been filled, and the full teams already lie further apart than the best placing's.
-    fn is_beaten(&self, draft: &Draft, filled: usize) -> bool {
+    fn is_beaten(&self, draft: &TeamAssignment, filled: usize) -> bool {
         let Some(best) = self.best.as_ref().filter(|_| !draft.in_game && vacancies(draft, filled) == 0) else {
             return false;
         };
@@ -129,7 +129,7 @@ impl Walk {
     }
 
     /// The teams to try next, each with its place in the snake order.
-    fn turns(&self, draft: &Draft, turn: usize) -> SmallVec<[(usize, usize); 8]> {
+    fn turns(&self, draft: &TeamAssignment, turn: usize) -> SmallVec<[(usize, usize); 8]> {
         let count = draft.benches.len();
         if self.goal == Goal::Snake && !self.emptiest_first {
             let team_at = |turn: usize| (turn % (2 * count)).min(2 * count - 1 - turn % (2 * count));
@@ -142,7 +142,7 @@ impl Walk {
         turns
     }
 
-    fn arrive(&mut self, draft: &mut Draft) -> bool {
+    fn arrive(&mut self, draft: &mut TeamAssignment) -> bool {
         match self.goal {
             Goal::AnyPacking => true,
             Goal::Snake => draft.is_playable(),
@@ -153,7 +153,7 @@ impl Walk {
         }
     }
 
-    fn keep_if_best(&mut self, draft: &mut Draft) {
+    fn keep_if_best(&mut self, draft: &mut TeamAssignment) {
         let gap = draft.gap();
         let teams = 0..if draft.in_game { draft.benches.len() } else { 0 };
         let lopsidedness = teams.map(|team| vacancies(draft, team).pow(2)).sum();
@@ -179,6 +179,6 @@ impl Walk {
     }
 }
 
-fn vacancies(draft: &Draft, team: usize) -> usize {
-    draft.scene.plan.teams[team].seats.max.saturating_sub(draft.benches[team].seats)
+fn vacancies(draft: &TeamAssignment, team: usize) -> usize {
+    draft.context.pool.teams[team].seats.max.saturating_sub(draft.benches[team].seats)
 }

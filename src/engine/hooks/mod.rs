@@ -1,9 +1,13 @@
 //! What the engine asks of a pool's rules. The engine trusts none of the answers.
 
+mod answers;
+mod runner;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Handle;
+pub use self::runner::{HookResult, HookRunner, Stop};
+use crate::engine::Handle;
 use crate::model::{Entry, Lineup, Seats, Time};
 
 /// A pool's rules. Only the hooks of the [`Offer`] are called.

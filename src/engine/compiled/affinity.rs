@@ -1,6 +1,6 @@
 //! Compiled affinities.
 
-use super::facts::Facts;
+use super::attributes::CompiledAttributes;
 use super::symbol::Symbol;
 use crate::model::Affinity;
 
@@ -9,7 +9,7 @@ const DISSIMILAR: u8 = 2;
 
 /// An affinity with the ticket's own value filled in.
 #[derive(Debug, Clone, Copy)]
-pub struct Liking {
+pub struct CompiledAffinity {
     pub attribute: Symbol,
     pub own: f64,
     pub margin: f64,
@@ -18,10 +18,10 @@ pub struct Liking {
     pub dissimilar: bool,
 }
 
-impl Liking {
+impl CompiledAffinity {
     /// `None` if the ticket has no number for the attribute.
     #[inline]
-    pub fn compile(affinity: &Affinity, own: Facts) -> Option<[Symbol; 4]> {
+    pub fn compile(affinity: &Affinity, own: CompiledAttributes) -> Option<[Symbol; 4]> {
         let name = Symbol::name(&affinity.attribute);
         let [own, margin, weight] = [own.number(name)?, affinity.margin, affinity.weight].map(Symbol::number);
         let tag = (u8::from(affinity.hard) * HARD) | (u8::from(affinity.dissimilar) * DISSIMILAR);
@@ -42,14 +42,14 @@ impl Liking {
 
     /// From 0 to 1, or `None` if the other ticket has no number for the attribute.
     #[inline]
-    pub fn score(&self, other: Facts) -> Option<f64> {
+    pub fn score(&self, other: CompiledAttributes) -> Option<f64> {
         let gap = (other.number(self.attribute)? - self.own).abs();
         let distance = if self.margin > 0.0 { (gap / self.margin).min(1.0) } else { f64::from(gap > 0.0) };
         Some(if self.dissimilar { distance } else { 1.0 - distance })
     }
 
     #[inline]
-    pub fn forbids(&self, other: Facts) -> bool {
+    pub fn forbids(&self, other: CompiledAttributes) -> bool {
         self.hard && self.score(other) == Some(0.0)
     }
 }

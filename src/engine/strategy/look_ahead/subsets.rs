@@ -1,10 +1,10 @@
 //! Least Trimmed Squares: the valid subsets of a window whose skills deviate least, by branch and bound.
 
 use super::window::{Places, Window};
+use crate::engine::compiled::MatchContext;
 use crate::engine::group::{Group, Proposal};
 use crate::engine::hooks::Hook;
-use crate::engine::referee::{Referee, Ruling, Stop};
-use crate::engine::scene::Scene;
+use crate::engine::hooks::{HookResult, HookRunner, Stop};
 use crate::engine::search::finish;
 
 /// Up to this many players in the window, the search is exact.
@@ -28,7 +28,7 @@ pub struct Subset {
 
 /// One search of a window.
 pub struct Subsets<'a> {
-    pub scene: Scene<'a>,
+    pub context: MatchContext<'a>,
     pub window: &'a Window,
     /// Each ticket's effective skills. If empty, any valid subset is as good as another.
     pub skills: &'a [Moments],
@@ -59,26 +59,27 @@ impl Moments {
 
 impl Subsets<'_> {
     /// The best subsets of the largest size that has any, best first.
-    pub fn best(&self, mut referee: Option<&mut Referee>, steps: &mut usize) -> Result<Vec<Subset>, Stop> {
-        let profiles = self.window.tickets.iter().map(|handle| self.scene.profile(*handle));
-        let players: usize = profiles.clone().map(|ticket| ticket.seats()).sum();
-        let may_be_short = profiles.clone().any(|ticket| self.scene.wait(ticket) >= self.scene.plan.settings.fill_wait);
-        let least = if may_be_short { self.scene.seats.min } else { self.scene.seats.max };
+    pub fn best(&self, mut runner: Option<&mut HookRunner>, steps: &mut usize) -> Result<Vec<Subset>, Stop> {
+        let tickets = self.window.tickets.iter().map(|handle| self.context.ticket(*handle));
+        let players: usize = tickets.clone().map(|ticket| ticket.seats()).sum();
+        let may_be_short =
+            tickets.clone().any(|ticket| self.context.wait(ticket) >= self.context.pool.settings.fill_wait);
+        let least = if may_be_short { self.context.seats.min } else { self.context.seats.max };
 
         let mut order: Vec<_> = (0..self.window.tickets.len()).collect();
         order.sort_by(|a, b| self.moments(*a).mean().total_cmp(&self.moments(*b).mean()));
         let forced = order.iter().filter(|place| self.forced.has(**place));
         let open = forced.fold(Places::ALL, |open, place| open.and(&self.window.links[*place].with(*place)));
 
-        for size in (least..=players.min(self.scene.seats.max)).rev() {
-            let hooked = referee.as_ref().is_some_and(|referee| referee.has(Hook::Teams));
+        for size in (least..=players.min(self.context.seats.max)).rev() {
+            let hooked = runner.as_ref().is_some_and(|runner| runner.has(Hook::Teams));
             let mut descent = Descent {
                 search: self,
                 order: &order,
                 size,
                 sketching: !hooked,
-                group: Group::new(self.scene),
-                referee: referee.as_deref_mut(),
+                group: Group::new(self.context),
+                runner: runner.as_deref_mut(),
                 best: Vec::new(),
                 steps: 0,
                 share: if players <= EXACT_PLAYERS { usize::MAX } else { (MAX_STEPS / order.len()).max(4 * size) },
@@ -98,7 +99,7 @@ impl Subsets<'_> {
     }
 
     fn seats(&self, place: usize) -> usize {
-        self.scene.profile(self.window.tickets[place]).seats()
+        self.context.ticket(self.window.tickets[place]).seats()
     }
 }
 
@@ -110,7 +111,7 @@ struct Descent<'a> {
     /// Where forming teams cannot fail, it is left for the winners alone.
     sketching: bool,
     group: Group<'a>,
-    referee: Option<&'a mut Referee>,
+    runner: Option<&'a mut HookRunner>,
     best: Vec<Subset>,
     steps: usize,
     /// The steps that each choice of weakest member may take.
@@ -168,8 +169,8 @@ impl Descent<'_> {
         }
         let proposal = match self.group.sketch().filter(|_| self.sketching) {
             Some(sketch) => sketch,
-            None => match finish(&self.search.scene, &self.group, self.referee.as_deref_mut(), false)? {
-                Ruling::Answer(Some(finished)) => finished,
+            None => match finish(&self.search.context, &self.group, self.runner.as_deref_mut(), false)? {
+                HookResult::Answer(Some(finished)) => finished,
                 _ => return Ok(()),
             },
         };

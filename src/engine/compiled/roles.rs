@@ -6,7 +6,6 @@ use pathfinding::kuhn_munkres::kuhn_munkres_min;
 use pathfinding::matrix::Matrix;
 use smallvec::SmallVec;
 
-use crate::engine::profile::Person;
 use crate::model::{TeamShape, Text, limits};
 
 /// The role of a seat that anyone may take.
@@ -86,15 +85,15 @@ impl Quota {
 
     /// `None` if the people cannot all be seated. Otherwise the roles that one more player could
     /// take, counting those that a flexible player would give up for another.
-    pub fn open_roles<'a>(&self, people: impl Iterator<Item = &'a Person>) -> Option<u32> {
-        let mut casting = Casting::new(self);
-        for person in people {
-            let role = casting.free_up(person.roles.mask, &mut 0)?;
-            casting.cast.push((person.roles.mask, role));
+    pub fn open_roles<'a>(&self, players: impl Iterator<Item = &'a RoleChoices>) -> Option<u32> {
+        let mut matching = RoleMatching::new(self);
+        for player in players {
+            let role = matching.free_up(player.mask, &mut 0)?;
+            matching.cast.push((player.mask, role));
         }
-        let mut open = casting.spare;
+        let mut open = matching.spare;
         loop {
-            let movable = casting.cast.iter().filter(|(mask, _)| mask & open != 0);
+            let movable = matching.cast.iter().filter(|(mask, _)| mask & open != 0);
             match movable.fold(open, |wider, (_, role)| wider | 1 << role) {
                 wider if wider == open => return Some(open),
                 wider => open = wider,
@@ -103,26 +102,26 @@ impl Quota {
     }
 
     /// The kept seats that stay empty when the people fill as many as they can.
-    pub fn unfilled<'a>(&self, people: impl Iterator<Item = &'a Person>) -> Self {
-        let mut casting = Casting::new(self);
-        for mask in people.map(|person| person.roles.mask & !(1 << OPEN)) {
-            let role = casting.free_up(mask, &mut 0);
-            casting.cast.extend(role.map(|role| (mask, role)));
+    pub fn unfilled<'a>(&self, players: impl Iterator<Item = &'a RoleChoices>) -> Self {
+        let mut matching = RoleMatching::new(self);
+        for mask in players.map(|player| player.mask & !(1 << OPEN)) {
+            let role = matching.free_up(mask, &mut 0);
+            matching.cast.extend(role.map(|role| (mask, role)));
         }
-        Self { seats: casting.seats, spare: casting.spare }
+        Self { seats: matching.seats, spare: matching.spare }
     }
 
     /// The casting that best follows the players' choices: its cost, and each player's role.
     /// A role is an index into the pool's roles, and is out of their range for an open seat.
     /// The people must fit, as [`Quota::open_roles`] tells.
-    pub fn cast(&self, people: &[&Person]) -> (i32, Vec<usize>) {
+    pub fn cast(&self, players: &[&RoleChoices]) -> (i32, Vec<usize>) {
         let seats =
             self.seats.iter().enumerate().flat_map(|(role, seats)| std::iter::repeat_n(role, usize::from(*seats)));
         let seats: SmallVec<[usize; 16]> = seats.collect();
-        if people.is_empty() {
+        if players.is_empty() {
             return (0, Vec::new());
         }
-        let costs = Matrix::from_fn(people.len(), seats.len(), |(person, seat)| people[person].roles.cost(seats[seat]));
+        let costs = Matrix::from_fn(players.len(), seats.len(), |(player, seat)| players[player].cost(seats[seat]));
         let (cost, taken) = kuhn_munkres_min(&costs);
         (cost, taken.into_iter().map(|seat| seats[seat]).collect())
     }
@@ -137,7 +136,7 @@ impl<'a> Sum<&'a Quota> for Quota {
 }
 
 /// A bipartite matching of players to seats, grown by augmenting paths.
-struct Casting {
+struct RoleMatching {
     seats: [u8; OPEN + 1],
     /// The roles with a seat left.
     spare: u32,
@@ -145,7 +144,7 @@ struct Casting {
     cast: SmallVec<[(u32, u32); 16]>,
 }
 
-impl Casting {
+impl RoleMatching {
     fn new(&Quota { seats, spare }: &Quota) -> Self {
         Self { seats, spare, cast: SmallVec::new() }
     }

@@ -1,8 +1,8 @@
 //! The tickets that look-ahead chooses from, and which pairs of them are compatible.
 
 use crate::engine::Handle;
-use crate::engine::referee::{Referee, Stop};
-use crate::engine::scene::Scene;
+use crate::engine::compiled::MatchContext;
+use crate::engine::hooks::{HookRunner, Stop};
 
 /// A window that holds no match grows up to this many tickets.
 pub const MAX_TICKETS: usize = 512;
@@ -38,12 +38,17 @@ impl Places {
 
 impl Window {
     /// Adds a ticket, and returns its place.
-    pub fn push(&mut self, scene: &Scene, handle: Handle, referee: Option<&mut Referee>) -> Result<usize, Stop> {
+    pub fn push(
+        &mut self,
+        context: &MatchContext,
+        handle: Handle,
+        runner: Option<&mut HookRunner>,
+    ) -> Result<usize, Stop> {
         let place = self.tickets.len();
         let mut others = self.tickets.clone();
-        others.retain(|other| scene.compatible(scene.profile(handle), scene.profile(*other)));
-        if let Some(referee) = referee {
-            referee.retain_mutual(handle, &mut others)?;
+        others.retain(|other| context.compatible(context.ticket(handle), context.ticket(*other)));
+        if let Some(runner) = runner {
+            runner.retain_mutual(handle, &mut others)?;
         }
         let (mut links, mut others) = (Places::default(), others.into_iter().peekable());
         for other in (0..place).filter(|other| others.next_if_eq(&self.tickets[*other]).is_some()) {

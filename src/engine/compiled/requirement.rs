@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::facts::Facts;
+use super::attributes::CompiledAttributes;
+use super::encoding::{Span, TicketEncoder};
 use super::set::Set;
 use super::symbol::Symbol;
-use super::words::{Span, Words};
 use crate::model::{Form, Requirement};
 
 const ONE_OF: u8 = 0;
@@ -18,7 +18,7 @@ const STAGED: u8 = 6;
 
 /// A requirement with its names hashed and the ticket's own values filled in.
 #[derive(Clone, Copy)]
-pub enum Test<'a> {
+pub enum CompiledRequirement<'a> {
     OneOf {
         attribute: Symbol,
         values: Set<'a>,
@@ -41,13 +41,13 @@ pub enum Test<'a> {
     Shared {
         attribute: Symbol,
     },
-    Any(Tests<'a>),
+    Any(CompiledRequirements<'a>),
     Staged(Stages<'a>),
 }
 
 /// Some of a ticket's requirements.
 #[derive(Clone, Copy)]
-pub struct Tests<'a> {
+pub struct CompiledRequirements<'a> {
     pub items: &'a [[Symbol; 3]],
     pub words: &'a [Symbol],
 }
@@ -55,15 +55,15 @@ pub struct Tests<'a> {
 /// The versions of a requirement that widens.
 #[derive(Clone, Copy)]
 pub struct Stages<'a> {
-    versions: Tests<'a>,
+    versions: CompiledRequirements<'a>,
     /// The rising waits at which they start, in microseconds. The first is zero.
     starts: &'a [Symbol],
 }
 
 /// One ticket's look at another.
-pub struct Trial<'a> {
-    pub own: Facts<'a>,
-    pub other: Facts<'a>,
+pub struct PairCheck<'a> {
+    pub own: CompiledAttributes<'a>,
+    pub other: CompiledAttributes<'a>,
     /// The wait that drives widening.
     pub wait: Duration,
     /// Attributes that the rest of the group is known to leave without a common value.
@@ -71,14 +71,14 @@ pub struct Trial<'a> {
 }
 
 /// Compiles the requirements of a ticket whose attributes lead `words`.
-pub struct Compiler<'a> {
-    pub words: &'a mut Words,
-    pub facts: usize,
+pub struct RequirementCompiler<'a> {
+    pub words: &'a mut TicketEncoder,
+    pub attributes: usize,
     /// Some requirement is `shared`, or widens.
     pub found_rare: bool,
 }
 
-impl Compiler<'_> {
+impl RequirementCompiler<'_> {
     #[inline]
     pub fn requirement(&mut self, requirement: &Requirement) -> [Symbol; 3] {
         let attribute = Symbol::name(&requirement.attribute);
@@ -102,7 +102,7 @@ impl Compiler<'_> {
 
     #[inline(always)]
     fn form(&mut self, attribute: Symbol, form: &Form) -> [Symbol; 3] {
-        let (own, unused) = (Facts::leading(self.words.as_slice(), self.facts), Symbol::default());
+        let (own, unused) = (CompiledAttributes::leading(self.words.as_slice(), self.attributes), Symbol::default());
         let (tag, (a, b)) = match form {
             Form::OneOf(values) => {
                 let known = own.list(attribute);
@@ -125,16 +125,16 @@ impl Compiler<'_> {
     fn nested(&mut self, requirements: &[Requirement]) -> Span {
         let span = self.words.reserve(3 * requirements.len());
         for (index, requirement) in requirements.iter().enumerate() {
-            let test = self.requirement(requirement);
-            self.words.set(span, index, test);
+            let requirement = self.requirement(requirement);
+            self.words.set(span, index, requirement);
         }
         span
     }
 }
 
-impl<'a> Tests<'a> {
+impl<'a> CompiledRequirements<'a> {
     #[inline]
-    pub fn iter(self) -> impl Iterator<Item = Test<'a>> {
+    pub fn iter(self) -> impl Iterator<Item = CompiledRequirement<'a>> {
         self.items.iter().map(
             #[inline(always)]
             move |item| self.read(item),
@@ -143,7 +143,7 @@ impl<'a> Tests<'a> {
 
     /// Those that test an attribute, or may do so within.
     #[inline]
-    pub fn about(self, attribute: Symbol) -> impl Iterator<Item = Test<'a>> {
+    pub fn about(self, attribute: Symbol) -> impl Iterator<Item = CompiledRequirement<'a>> {
         self.items.iter().filter(move |[name, ..]| name.is(attribute) || name.tag() >= ANY).map(
             #[inline(always)]
             move |item| self.read(item),
@@ -152,10 +152,15 @@ impl<'a> Tests<'a> {
 
     /// The usual forms, widening or not, are tried in a loop that calls nothing.
     #[inline(always)]
-    pub fn all_hold<'t>(self, other: Facts, wait: impl Fn() -> Duration, trial: impl Fn() -> Trial<'t>) -> bool {
+    pub fn all_hold<'t>(
+        self,
+        other: CompiledAttributes,
+        wait: impl Fn() -> Duration,
+        trial: impl Fn() -> PairCheck<'t>,
+    ) -> bool {
         for mut item in self.items {
             if item[0].tag() == STAGED
-                && let Test::Staged(stages) = self.read(item)
+                && let CompiledRequirement::Staged(stages) = self.read(item)
             {
                 item = &stages.versions.items[stages.current(wait())];
             }
@@ -171,41 +176,43 @@ impl<'a> Tests<'a> {
     }
 
     #[inline(never)]
-    fn holds_in_full(self, item: &[Symbol; 3], trial: &Trial) -> bool {
+    fn holds_in_full(self, item: &[Symbol; 3], trial: &PairCheck) -> bool {
         self.read(item).holds(trial)
     }
 
     /// Visits these tests and all inside them.
-    pub fn walk(self, visit: &mut impl FnMut(Test<'a>)) {
-        for test in self.iter() {
-            visit(test);
-            if let Test::Any(nested) | Test::Staged(Stages { versions: nested, .. }) = test {
+    pub fn walk(self, visit: &mut impl FnMut(CompiledRequirement<'a>)) {
+        for requirement in self.iter() {
+            visit(requirement);
+            if let CompiledRequirement::Any(nested) | CompiledRequirement::Staged(Stages { versions: nested, .. }) =
+                requirement
+            {
                 nested.walk(visit);
             }
         }
     }
 
     #[inline(always)]
-    fn read(self, &[name, a, b]: &[Symbol; 3]) -> Test<'a> {
+    fn read(self, &[name, a, b]: &[Symbol; 3]) -> CompiledRequirement<'a> {
         let (attribute, list) = (name.untagged(), |span| Span::read(span, self.words));
         let set = || Set { codes: a.bits(), others: list(b) };
-        let nested = || Tests { items: list(a).as_chunks().0, ..self };
+        let nested = || CompiledRequirements { items: list(a).as_chunks().0, ..self };
         match name.tag() {
-            ONE_OF => Test::OneOf { attribute, values: set() },
-            NONE_OF => Test::NoneOf { attribute, values: set() },
-            RANGE => Test::Range { attribute, min: a.as_number(), max: b.as_number() },
-            WITHIN => Test::Within { attribute, own: a.as_number(), gap: b.as_number() },
-            SHARED => Test::Shared { attribute },
-            ANY => Test::Any(nested()),
-            _ => Test::Staged(Stages { versions: nested(), starts: list(b) }),
+            ONE_OF => CompiledRequirement::OneOf { attribute, values: set() },
+            NONE_OF => CompiledRequirement::NoneOf { attribute, values: set() },
+            RANGE => CompiledRequirement::Range { attribute, min: a.as_number(), max: b.as_number() },
+            WITHIN => CompiledRequirement::Within { attribute, own: a.as_number(), gap: b.as_number() },
+            SHARED => CompiledRequirement::Shared { attribute },
+            ANY => CompiledRequirement::Any(nested()),
+            _ => CompiledRequirement::Staged(Stages { versions: nested(), starts: list(b) }),
         }
     }
 }
 
 impl<'a> Stages<'a> {
     /// The version in force after `wait`, and then the later ones.
-    pub fn from(self, wait: Duration) -> impl Iterator<Item = Test<'a>> {
-        Tests { items: &self.versions.items[self.current(wait)..], ..self.versions }.iter()
+    pub fn from(self, wait: Duration) -> impl Iterator<Item = CompiledRequirement<'a>> {
+        CompiledRequirements { items: &self.versions.items[self.current(wait)..], ..self.versions }.iter()
     }
 
     #[inline(always)]
@@ -219,32 +226,36 @@ impl<'a> Stages<'a> {
     }
 }
 
-impl Test<'_> {
-    pub fn holds(self, trial: &Trial) -> bool {
+impl CompiledRequirement<'_> {
+    pub fn holds(self, trial: &PairCheck) -> bool {
         match self {
-            Test::Shared { attribute } => {
+            CompiledRequirement::Shared { attribute } => {
                 !trial.unshared.contains(&attribute)
                     && trial.own.values(attribute).overlaps(trial.other.values(attribute))
             }
-            Test::Any(tests) => tests.items.is_empty() || tests.iter().any(|test| test.holds(trial)),
-            Test::Staged(stages) => stages.from(trial.wait).next().is_some_and(|test| test.holds(trial)),
+            CompiledRequirement::Any(requirements) => {
+                requirements.items.is_empty() || requirements.iter().any(|requirement| requirement.holds(trial))
+            }
+            CompiledRequirement::Staged(stages) => {
+                stages.from(trial.wait).next().is_some_and(|requirement| requirement.holds(trial))
+            }
             _ => self.holds_of(trial.other),
         }
     }
 
     /// For the forms that look at the other ticket alone.
     #[inline(always)]
-    fn holds_of(self, other: Facts) -> bool {
+    fn holds_of(self, other: CompiledAttributes) -> bool {
         match self {
-            Test::OneOf { attribute, values } => values.overlaps(other.values(attribute)),
-            Test::NoneOf { attribute, values } => !values.overlaps(other.values(attribute)),
-            Test::Range { attribute, min, max } => {
+            CompiledRequirement::OneOf { attribute, values } => values.overlaps(other.values(attribute)),
+            CompiledRequirement::NoneOf { attribute, values } => !values.overlaps(other.values(attribute)),
+            CompiledRequirement::Range { attribute, min, max } => {
                 other.number(attribute).is_some_and(|held| min <= held && held <= max)
             }
-            Test::Within { attribute, own, gap } => {
+            CompiledRequirement::Within { attribute, own, gap } => {
                 other.number(attribute).is_some_and(|held| (held - own).abs() <= gap)
             }
-            Test::Shared { .. } | Test::Any(_) | Test::Staged(_) => false,
+            CompiledRequirement::Shared { .. } | CompiledRequirement::Any(_) | CompiledRequirement::Staged(_) => false,
         }
     }
 }

@@ -6,13 +6,14 @@ mod window;
 
 use self::subsets::{Moments, Subset, Subsets};
 use self::window::{MAX_TICKETS, Places, Window};
-use super::group::{Group, Proposal};
-use super::hooks::{Contender, Hook};
-use super::referee::{Ruling, Stop};
-use super::search::{Outcome, Searcher};
-use super::teams::ALL_ROLES;
-use super::waiting::State;
-use super::{Engine, Handle, Round, teams};
+use crate::engine::compiled::ALL_ROLES;
+use crate::engine::group::{Group, Proposal};
+use crate::engine::hooks::{Contender, Hook};
+use crate::engine::hooks::{HookResult, Stop};
+use crate::engine::queue::State;
+use crate::engine::search::split;
+use crate::engine::search::{Outcome, Searcher};
+use crate::engine::{Engine, Handle, Round};
 use crate::model::Time;
 
 /// Teams are formed for this many of the best subsets.
@@ -34,19 +35,19 @@ struct Playable<'a> {
 }
 
 impl Engine {
-    pub(super) fn look_ahead(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        let scene = self.waiting.scene(&self.plan, now, self.seats);
-        let mut queue: Vec<_> = self.waiting.open().collect();
-        queue.sort_by_key(|handle| scene.profile(*handle).arrival);
+    pub(in crate::engine) fn look_ahead(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
+        let context = self.queue.context(&self.pool, now, self.seats);
+        let mut queue: Vec<_> = self.queue.open().collect();
+        queue.sort_by_key(|handle| context.ticket(*handle).arrival);
         let mut queue = &queue[..];
         loop {
-            queue = &queue[queue.iter().take_while(|handle| self.waiting.state(**handle) != State::Open).count()..];
+            queue = &queue[queue.iter().take_while(|handle| self.queue.state(**handle) != State::Open).count()..];
             // Stopping before the first match would start the same work over in every round.
             if round.is_spent() && !round.proposals.is_empty() {
                 round.cut_short = true;
                 return Ok(());
             }
-            self.tidy(now, round);
+            self.maintain_index(now, round);
             let Some(proposal) = self.next_match(queue, now, round)? else {
                 self.hold_end.take_if(|end| *end <= now);
                 return Ok(());
@@ -58,11 +59,11 @@ impl Engine {
     }
 
     fn next_match(&mut self, queue: &[Handle], now: Time, round: &mut Round) -> Result<Option<Proposal>, Stop> {
-        let settings = self.plan.settings.look_ahead;
+        let settings = self.pool.settings.look_ahead;
         let holding = self.hold_is_sure && self.hold_end.is_some_and(|end| now < end);
         let needed = if holding { self.seats.max + settings.window } else { self.seats.min };
-        let open = queue.iter().filter(|handle| self.waiting.state(**handle) == State::Open);
-        if open.flat_map(|handle| &self.waiting.profile(*handle).people).take(needed).count() < needed {
+        let open = queue.iter().filter(|handle| self.queue.state(**handle) == State::Open);
+        if open.flat_map(|handle| &self.queue.ticket(*handle).players).take(needed).count() < needed {
             self.hold_end.take_if(|_| !holding);
             return Ok(None);
         }
@@ -73,7 +74,7 @@ impl Engine {
             while players < self.seats.max + settings.window
                 && let Some(handle) = self.next_playable(&mut playable, now, round)?
             {
-                players += self.waiting.profile(handle).seats();
+                players += self.queue.ticket(handle).seats();
                 tickets.push(handle);
             }
             if tickets.is_empty() {
@@ -85,7 +86,7 @@ impl Engine {
                 return Ok(None);
             }
 
-            let selected = self.referee.as_ref().is_some_and(|referee| referee.has(Hook::Selection));
+            let selected = self.runner.as_ref().is_some_and(|runner| runner.has(Hook::Selection));
             let window = if selected { None } else { self.window_with_a_match(&tickets, &mut playable, now, round)? };
             let mut chosen = None;
             if let Some(window) = window {
@@ -97,9 +98,9 @@ impl Engine {
                 }
                 tickets = window.tickets;
             }
-            let scene = self.waiting.scene(&self.plan, now, self.seats);
-            return Ok(chosen.or_else(|| Group::complete(scene, playable.witness?)).map(|mut proposal| {
-                proposal.members.sort_by_key(|member| scene.profile(*member).arrival);
+            let context = self.queue.context(&self.pool, now, self.seats);
+            return Ok(chosen.or_else(|| Group::complete(context, playable.witness?)).map(|mut proposal| {
+                proposal.members.sort_by_key(|member| context.ticket(*member).arrival);
                 proposal.skipped = tickets.into_iter().filter(|handle| !proposal.members.contains(handle)).collect();
                 proposal
             }));
@@ -108,8 +109,8 @@ impl Engine {
 
     fn next_playable(&mut self, playable: &mut Playable, now: Time, round: &mut Round) -> Result<Option<Handle>, Stop> {
         for &handle in playable.queue.by_ref() {
-            let mut people = self.waiting.profile(handle).people.iter();
-            if self.waiting.state(handle) != State::Open || !people.any(|one| one.roles.mask & playable.roles != 0) {
+            let mut players = self.queue.ticket(handle).players.iter();
+            if self.queue.state(handle) != State::Open || !players.any(|one| one.roles.mask & playable.roles != 0) {
                 continue;
             }
             if playable.known.contains(&handle) {
@@ -125,7 +126,7 @@ impl Engine {
                 Outcome::Impossible => None,
             };
             let Some(proposal) = found else {
-                self.waiting.mark_stuck(handle);
+                self.queue.mark_stuck(handle);
                 round.tickets += 1;
                 continue;
             };
@@ -138,15 +139,15 @@ impl Engine {
 
     /// Finds a match for a ticket with the subset search, which sees a dead end coming where backtracking does not.
     fn search_thoroughly(&mut self, handle: Handle, now: Time, round: &mut Round) -> Result<Option<Proposal>, Stop> {
-        if self.referee.as_ref().is_some_and(|referee| referee.has(Hook::Selection)) {
+        if self.runner.as_ref().is_some_and(|runner| runner.has(Hook::Selection)) {
             return Ok(None);
         }
         let most = self.seats.max + SPARE_CANDIDATES;
         let candidates = self.searcher(now).shortlist(handle, most, &mut round.steps)?;
-        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        let context = self.queue.context(&self.pool, now, self.seats);
         let mut window = Window::default();
         for ticket in std::iter::once(handle).chain(candidates.iter().map(|candidate| candidate.handle)) {
-            window.push(&scene, ticket, self.referee.as_mut())?;
+            window.push(&context, ticket, self.runner.as_mut())?;
         }
         self.any_match(&window, Places::default().with(0), now, round)
     }
@@ -161,7 +162,7 @@ impl Engine {
     ) -> Result<Option<Window>, Stop> {
         let mut window = Window::default();
         for &ticket in tickets {
-            window.push(&self.waiting.scene(&self.plan, now, self.seats), ticket, self.referee.as_mut())?;
+            window.push(&self.queue.context(&self.pool, now, self.seats), ticket, self.runner.as_mut())?;
         }
         let within = |witness: &Proposal| witness.members.iter().all(|member| tickets.contains(member));
         if playable.witness.as_ref().is_some_and(within) {
@@ -170,9 +171,9 @@ impl Engine {
         let mut forced = Places::default();
         loop {
             // While a role is short, only those who take it can help, however many others have waited longer.
-            let people = window.tickets.iter().flat_map(|ticket| &self.waiting.profile(*ticket).people);
+            let players = window.tickets.iter().flat_map(|ticket| &self.queue.ticket(*ticket).players);
             let short =
-                self.plan.short_roles(self.seats, |role| people.clone().filter(|one| one.roles.takes(role)).count());
+                self.pool.short_roles(self.seats, |role| players.clone().filter(|one| one.roles.takes(role)).count());
             if short == 0 && self.any_match(&window, forced, now, round)?.is_some() {
                 return Ok(Some(window));
             }
@@ -181,7 +182,7 @@ impl Engine {
             let Some(ticket) = has_room.then(|| self.next_playable(playable, now, round)).transpose()?.flatten() else {
                 return Ok(None);
             };
-            let place = window.push(&self.waiting.scene(&self.plan, now, self.seats), ticket, self.referee.as_mut())?;
+            let place = window.push(&self.queue.context(&self.pool, now, self.seats), ticket, self.runner.as_mut())?;
             forced = Places::default().with(place);
         }
     }
@@ -205,35 +206,29 @@ impl Engine {
         now: Time,
         round: &mut Round,
     ) -> Result<Vec<Subset>, Stop> {
-        let scene = self.waiting.scene(&self.plan, now, self.seats);
-        Subsets { scene, window, skills, forced, keep }.best(self.referee.as_mut(), &mut round.steps)
+        let context = self.queue.context(&self.pool, now, self.seats);
+        Subsets { context, window, skills, forced, keep }.best(self.runner.as_mut(), &mut round.steps)
     }
 
     /// Each ticket's effective skills, measured from the window's mean. `None` if the `nudge` hook failed.
     fn effective_skills(&mut self, window: &Window, now: Time) -> Result<Option<Vec<Moments>>, Stop> {
-        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        let context = self.queue.context(&self.pool, now, self.seats);
         let mut contenders = Vec::new();
-        for (&ticket, profile) in window.tickets.iter().map(|ticket| (ticket, scene.profile(*ticket))) {
-            let (skips, wait) = (profile.skips, scene.wait(profile));
-            let people = profile.people.iter().enumerate();
-            contenders.extend(people.map(|(player, person)| Contender {
-                ticket,
-                player,
-                skill: person.skill,
-                skips,
-                wait,
-            }));
+        for (&ticket, compiled) in window.tickets.iter().map(|ticket| (ticket, context.ticket(*ticket))) {
+            let (skips, wait) = (compiled.skips, context.wait(compiled));
+            let players = compiled.players.iter().enumerate();
+            contenders.extend(players.map(|(player, one)| Contender { ticket, player, skill: one.skill, skips, wait }));
         }
         let mean = Moments::of(contenders.iter().map(|contender| contender.skill)).mean();
-        let rate = self.plan.settings.look_ahead.nudge_rate;
+        let rate = self.pool.settings.look_ahead.nudge_rate;
         let nudged = |one: &Contender| one.skill + (mean - one.skill) * (f64::from(one.skips) * rate).min(1.0);
-        let skills = match self.referee.as_mut().map_or(Ok(Ruling::Baseline), |referee| referee.nudge(&contenders))? {
-            Ruling::Answer(skills) => skills,
-            Ruling::Baseline => contenders.iter().map(nudged).collect(),
-            Ruling::Failed => return Ok(None),
+        let skills = match self.runner.as_mut().map_or(Ok(HookResult::Baseline), |runner| runner.nudge(&contenders))? {
+            HookResult::Answer(skills) => skills,
+            HookResult::Baseline => contenders.iter().map(nudged).collect(),
+            HookResult::Failed => return Ok(None),
         };
         let mut skills = skills.into_iter().map(|skill| skill - mean);
-        let seats = window.tickets.iter().map(|ticket| scene.profile(*ticket).seats());
+        let seats = window.tickets.iter().map(|ticket| context.ticket(*ticket).seats());
         Ok(Some(seats.map(|seats| Moments::of(skills.by_ref().take(seats))).collect()))
     }
 
@@ -247,20 +242,20 @@ impl Engine {
     ) -> Result<Option<Proposal>, Stop> {
         let mut forced = Places::default();
         for (place, ticket) in window.tickets.iter().enumerate() {
-            let skips = self.waiting.profile(*ticket).skips;
-            let fully_nudged = f64::from(skips) * self.plan.settings.look_ahead.nudge_rate >= 1.0 - 1e-9;
+            let skips = self.queue.ticket(*ticket).skips;
+            let fully_nudged = f64::from(skips) * self.pool.settings.look_ahead.nudge_rate >= 1.0 - 1e-9;
             if fully_nudged && self.any_match(window, forced.with(place), now, round)?.is_some() {
                 forced = forced.with(place);
             }
         }
         let finalists = self.subsets(window, skills, forced, FINALISTS, now, round)?;
-        let scene = self.waiting.scene(&self.plan, now, self.seats);
+        let context = self.queue.context(&self.pool, now, self.seats);
         let cost = |subset: &Subset| {
-            let means = teams::mean_skills(&scene, &subset.proposal.lineup.teams);
+            let means = split::mean_skills(&context, &subset.proposal.lineup.teams);
             let centre = Moments::of(means.clone()).mean();
             subset.deviation + BALANCE_WEIGHT * Moments::of(means.map(|mean| mean - centre)).deviation()
         };
-        let complete = |subset: Subset| Some(Subset { proposal: Group::complete(scene, subset.proposal)?, ..subset });
+        let complete = |subset: Subset| Some(Subset { proposal: Group::complete(context, subset.proposal)?, ..subset });
         Ok(finalists
             .into_iter()
             .filter_map(complete)

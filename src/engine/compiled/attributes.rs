@@ -1,8 +1,8 @@
 //! Compiled attributes.
 
+use super::encoding::{Span, TicketEncoder};
 use super::set::Set;
 use super::symbol::Symbol;
-use super::words::{Span, Words};
 use crate::model::{Scalar, Value};
 
 /// The value is the span of a list, and not the one scalar. The list's codes and its first value lie just before it.
@@ -12,12 +12,12 @@ const IS_NUMBER: u8 = 2;
 
 /// A ticket's attributes.
 #[derive(Clone, Copy)]
-pub struct Facts<'a> {
+pub struct CompiledAttributes<'a> {
     items: &'a [[Symbol; 2]],
     words: &'a [Symbol],
 }
 
-impl<'a> Facts<'a> {
+impl<'a> CompiledAttributes<'a> {
     /// The `count` attributes with which a ticket's words begin.
     #[inline]
     pub fn leading(words: &'a [Symbol], count: usize) -> Self {
@@ -25,7 +25,7 @@ impl<'a> Facts<'a> {
     }
 
     #[inline]
-    pub fn compile(name: &str, value: &Value, words: &mut Words) -> [Symbol; 2] {
+    pub fn compile(name: &str, value: &Value, words: &mut TicketEncoder) -> [Symbol; 2] {
         let name = Symbol::name(name);
         match value.scalars() {
             [Scalar::Number(only)] => [name.tagged(IS_NUMBER), Symbol::number(*only)],

@@ -17,7 +17,7 @@ pub struct Span {
 
 /// A block in the making. One serves many tickets in turn.
 #[derive(Default)]
-pub struct Words(Vec<Symbol>);
+pub struct TicketEncoder(Vec<Symbol>);
 
 impl Span {
     pub fn word(self) -> Symbol {
@@ -37,7 +37,7 @@ impl Span {
     }
 }
 
-impl Words {
+impl TicketEncoder {
     /// Starts a block, with stretches of these lengths to be set later.
     #[inline]
     pub fn start<const N: usize>(&mut self, lens: [usize; N]) -> [Span; N] {

@@ -11,10 +11,10 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::index::{PARALLEL_FROM, Rank, Scratch};
-use super::referee::Stop;
-use super::search::{Attempt, Outcome, Searcher};
-use super::{Engine, Handle, Round};
+use crate::engine::hooks::Stop;
+use crate::engine::index::{PARALLEL_FROM, Rank, Scratch};
+use crate::engine::search::{Attempt, Outcome, Searcher};
+use crate::engine::{Engine, Handle, Round};
 use crate::model::Time;
 
 /// A batch smaller than this does not repay waking other threads.
@@ -35,15 +35,15 @@ struct Waste {
 
 impl Engine {
     /// Lines up the open tickets that have gathered, by falling priority and arrival.
-    pub(super) fn line_up(&mut self, now: Time) {
-        let scene = self.waiting.scene(&self.plan, now, self.seats);
+    pub(in crate::engine) fn line_up(&mut self, now: Time) {
+        let context = self.queue.context(&self.pool, now, self.seats);
         let rank =
-            |handle: &Handle| Reverse(Rank::new(scene.profile(*handle).priority, scene.profile(*handle).arrival));
-        let mut tickets: Vec<_> = self.waiting.open().collect();
-        if let Some(cutoff) = self.gather.cutoff(&self.plan.settings, now) {
-            let submitted_at = |handle: Handle| scene.profile(handle).submitted_at;
+            |handle: &Handle| Reverse(Rank::new(context.ticket(*handle).priority, context.ticket(*handle).arrival));
+        let mut tickets: Vec<_> = self.queue.open().collect();
+        if let Some(cutoff) = self.gather.cutoff(&self.pool.settings, now) {
+            let submitted_at = |handle: Handle| context.ticket(handle).submitted_at;
             let gathering = tickets.extract_if(.., |handle| submitted_at(*handle) > cutoff).map(submitted_at).min();
-            gathering.into_iter().for_each(|since| self.gather.note_change(&self.plan.settings, since));
+            gathering.into_iter().for_each(|since| self.gather.note_change(&self.pool.settings, since));
         }
         if !tickets.is_sorted_by_key(rank) {
             // Arrivals are mostly in order already, and priorities few. Two stable sorts exploit both.
@@ -56,13 +56,13 @@ impl Engine {
     }
 
     /// Lets the anchors in line take their turns, until none is left or the budget is spent.
-    pub(super) fn take_turns(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
+    pub(in crate::engine) fn take_turns(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
         let (mut batch, mut solo, mut stretch) = (MIN_BATCH, 0, MIN_BATCH);
         while !self.anchors.is_empty() && !round.is_spent() {
-            self.tidy(now, round);
+            self.maintain_index(now, round);
             // With rules, a round's first anchor goes alone, so that the round gets somewhere however slow they are.
-            let is_refereed = self.referee.as_ref().is_some_and(|referee| round.tickets == 0 || !referee.only_vets());
-            if is_refereed || solo > 0 || self.anchors.len() < PARALLEL_FROM / 2 {
+            let needs_hooks = self.runner.as_ref().is_some_and(|runner| round.tickets == 0 || !runner.only_vets());
+            if needs_hooks || solo > 0 || self.anchors.len() < PARALLEL_FROM / 2 {
                 solo = usize::saturating_sub(solo, 1);
                 self.take_turn(now, round)?;
                 continue;
@@ -83,7 +83,7 @@ impl Engine {
     #[inline]
     fn next_anchor(&mut self) -> Option<Handle> {
         let mut line = std::iter::from_fn(|| self.anchors.pop_front());
-        line.find(|anchor| self.waiting.is_available(*anchor) && !self.pass.newcomers.contains(anchor))
+        line.find(|anchor| self.queue.is_available(*anchor) && !self.pass.newcomers.contains(anchor))
     }
 
     fn take_turn(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
@@ -103,16 +103,16 @@ impl Engine {
         // Each turn may use up a whole match of the tickets that the round has left.
         let size = size.min(round.tickets_left().div_ceil(self.seats.max));
         let anchors: Vec<_> = std::iter::from_fn(|| self.next_anchor()).take(size).collect();
-        let (scene, waiting) = (self.waiting.scene(&self.plan, now, self.seats), &self.waiting);
+        let (context, queue) = (self.queue.context(&self.pool, now, self.seats), &self.queue);
         let search = |scratch: &mut Scratch, anchor: &Handle| {
-            Searcher { scene, waiting, scratch, referee: None, sketching: false, refused: None }.attempt(*anchor)
+            Searcher { context, queue, scratch, runner: None, sketching: false, refused: None }.attempt(*anchor)
         };
         let attempts: Vec<_> = anchors.par_iter().with_min_len(8).map_init(Scratch::default, search).collect();
 
         let (mut waste, mut attempts) = (Waste::default(), attempts.into_iter());
         for (place, anchor) in anchors.iter().enumerate() {
-            if let Some(referee) = self.referee.as_mut().filter(|_| place % ANNOUNCED == 0) {
-                referee.announce(attempts.as_slice().iter().take(ANNOUNCED).flat_map(Attempt::members).copied());
+            if let Some(runner) = self.runner.as_mut().filter(|_| place % ANNOUNCED == 0) {
+                runner.announce(attempts.as_slice().iter().take(ANNOUNCED).flat_map(Attempt::members).copied());
             }
             let Some(attempt) = attempts.next() else { break };
             if let Err(stop) = self.commit(*anchor, attempt, now, round, &mut waste) {
@@ -133,15 +133,15 @@ impl Engine {
         round: &mut Round,
         waste: &mut Waste,
     ) -> Result<(), Stop> {
-        let is_available = |handle: &Handle| self.waiting.is_available(*handle);
+        let is_available = |handle: &Handle| self.queue.is_available(*handle);
         let is_impossible = matches!(attempt.outcome, Outcome::Impossible);
         let is_intact = is_available(&anchor)
             && (is_impossible || attempt.members().iter().chain(&attempt.undone).all(is_available));
         let (failures, mut refused) = (self.failures(), None);
-        match (&mut self.referee, &attempt.outcome) {
+        match (&mut self.runner, &attempt.outcome) {
             _ if !is_intact => waste.collided += 1,
             (None, _) | (_, Outcome::Impossible) => return self.accept(anchor, attempt, round),
-            (Some(referee), Outcome::Found(found)) if attempt.undone.is_empty() => match referee.objection(found) {
+            (Some(runner), Outcome::Found(found)) if attempt.undone.is_empty() => match runner.objection(found) {
                 Ok(None) => return self.accept(anchor, attempt, round),
                 Err(stop) => return self.accept(anchor, Attempt { outcome: Outcome::Stopped(stop), ..attempt }, round),
                 Ok(Some([one, other])) => {
@@ -152,7 +152,7 @@ impl Engine {
             (Some(_), _) => waste.refused += 1,
         }
         round.steps += attempt.steps;
-        if !self.waiting.is_available(anchor) {
+        if !self.queue.is_available(anchor) {
             return Ok(());
         }
         let mut attempt = Searcher { refused, ..self.searcher(now) }.attempt(anchor);
@@ -172,7 +172,7 @@ impl Engine {
                 round.tickets += proposal.members.len() - 1;
                 self.propose(proposal, round);
             }
-            Outcome::Impossible => self.waiting.mark_stuck(anchor),
+            Outcome::Impossible => self.queue.mark_stuck(anchor),
             Outcome::GaveUp => self.pass.gave_up = true,
             Outcome::Stopped(stop) => return Err(stop),
         }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::Handle;
 use super::hooks::QueueFacts;
 use super::index::{Cursor, Index, Scratch};
-use super::plan::Plan;
-use super::profile::Profile;
-use super::scene::Scene;
+use crate::engine::compiled::CompiledPool;
+use crate::engine::compiled::CompiledTicket;
+use crate::engine::compiled::MatchContext;
 use crate::model::{Seats, Time, limits};
 
 /// Looking for the stuck tickets that arrivals can help may take this many steps a stuck ticket.
@@ -21,9 +21,9 @@ const MISLED_STEPS: usize = 6;
 /// Passing removals up the index is taken to cost at least as much as this many do, as they share its upper levels.
 const STALE_TICKETS: usize = 32;
 
-pub struct Waiting {
+pub struct Queue {
     /// By handle, like `states` and `alarms`.
-    profiles: Vec<Profile>,
+    compiled: Vec<CompiledTicket>,
     states: Vec<State>,
     /// Zero for none.
     alarms: Vec<Time>,
@@ -56,10 +56,10 @@ pub enum State {
     Proposed,
 }
 
-impl Waiting {
+impl Queue {
     pub fn new(index: Index) -> Self {
         Self {
-            profiles: Vec::new(),
+            compiled: Vec::new(),
             states: Vec::new(),
             alarms: Vec::new(),
             vacant: Vec::new(),
@@ -77,16 +77,16 @@ impl Waiting {
         }
     }
 
-    pub fn scene<'a>(&'a self, plan: &'a Plan, now: Time, seats: Seats) -> Scene<'a> {
-        Scene { plan, profiles: &self.profiles, now, seats }
+    pub fn context<'a>(&'a self, pool: &'a CompiledPool, now: Time, seats: Seats) -> MatchContext<'a> {
+        MatchContext { pool, tickets: &self.compiled, now, seats }
     }
 
     pub fn index(&self) -> &Index {
         &self.index
     }
 
-    pub fn profile(&self, handle: Handle) -> &Profile {
-        &self.profiles[handle as usize]
+    pub fn ticket(&self, handle: Handle) -> &CompiledTicket {
+        &self.compiled[handle as usize]
     }
 
     /// When a ticket's limits next change.
@@ -136,8 +136,8 @@ impl Waiting {
     }
 
     /// Lets `append` add profiles after those that have handles. Most are then where they will stay.
-    pub fn stage<T>(&mut self, append: impl FnOnce(&mut Vec<Profile>) -> T) -> T {
-        append(&mut self.profiles)
+    pub fn stage<T>(&mut self, append: impl FnOnce(&mut Vec<CompiledTicket>) -> T) -> T {
+        append(&mut self.compiled)
     }
 
     pub fn first_staged(&self) -> usize {
@@ -146,76 +146,76 @@ impl Waiting {
 
     /// Gives a staged profile a handle. They must be taken in order.
     #[inline]
-    pub fn insert(&mut self, staged: usize, plan: &Plan, now: Time) -> Handle {
+    pub fn insert(&mut self, staged: usize, pool: &CompiledPool, now: Time) -> Handle {
         let handle = self.vacant.pop().unwrap_or_else(|| {
             self.states.push(State::Vacant);
             self.alarms.push(Time(0));
             self.states.len() as Handle - 1
         });
         if handle as usize != staged {
-            self.profiles.swap(handle as usize, staged);
+            self.compiled.swap(handle as usize, staged);
         }
-        self.enlist(handle, plan, now);
+        self.enlist(handle, pool, now);
         handle
     }
 
     pub fn drop_staged(&mut self) {
-        self.profiles.truncate(self.states.len());
+        self.compiled.truncate(self.states.len());
     }
 
-    pub fn remove(&mut self, handle: Handle, plan: &Plan) {
-        self.take(handle, plan);
+    pub fn remove(&mut self, handle: Handle, pool: &CompiledPool) {
+        self.take(handle, pool);
         self.states[handle as usize] = State::Vacant;
-        self.profiles[handle as usize] = Profile::default();
+        self.compiled[handle as usize] = CompiledTicket::default();
         self.vacant.push(handle);
     }
 
     /// Makes a new or taken ticket available.
     #[inline]
-    pub fn enlist(&mut self, handle: Handle, plan: &Plan, now: Time) {
-        let profile = &self.profiles[handle as usize];
-        if let Some(alarm) = next_change(profile, plan, now) {
+    pub fn enlist(&mut self, handle: Handle, pool: &CompiledPool, now: Time) {
+        let ticket = &self.compiled[handle as usize];
+        if let Some(alarm) = next_change(ticket, pool, now) {
             self.alarms[handle as usize] = alarm;
             self.timers.insert((alarm, handle));
         }
-        if profile.backfill().is_some() {
+        if ticket.backfill().is_some() {
             self.states[handle as usize] = State::Backfill;
-            self.backfills.insert((profile.arrival, handle));
+            self.backfills.insert((ticket.arrival, handle));
         } else {
             self.states[handle as usize] = State::Open;
             self.index.insert(handle);
-            self.count(handle, plan, usize::wrapping_add);
+            self.count(handle, pool, usize::wrapping_add);
         }
         self.fresh.push(handle);
     }
 
     /// Takes a ticket out of the running, and keeps it.
     #[inline]
-    pub fn take(&mut self, handle: Handle, plan: &Plan) {
+    pub fn take(&mut self, handle: Handle, pool: &CompiledPool) {
         if !self.timers.is_empty() {
             self.timers.remove(&(std::mem::take(&mut self.alarms[handle as usize]), handle));
         }
         match std::mem::replace(&mut self.states[handle as usize], State::Proposed) {
             State::Vacant | State::Proposed => {}
-            State::Backfill => drop(self.backfills.remove(&(self.profiles[handle as usize].arrival, handle))),
+            State::Backfill => drop(self.backfills.remove(&(self.compiled[handle as usize].arrival, handle))),
             state @ (State::Open | State::Stuck) => {
                 self.stuck -= usize::from(state == State::Stuck);
                 self.index.remove(handle);
                 // Commits are serial, so it pays not to fetch a profile that can hold no news.
-                if self.players == self.tickets && self.with_age_priority == 0 && plan.roles.is_empty() {
+                if self.players == self.tickets && self.with_age_priority == 0 && pool.roles.is_empty() {
                     (self.tickets, self.players) = (self.tickets - 1, self.players - 1);
                 } else {
-                    self.count(handle, plan, usize::wrapping_sub);
+                    self.count(handle, pool, usize::wrapping_sub);
                 }
             }
         }
     }
 
     /// Treats an available ticket as new, because what it allows has changed.
-    pub fn renew(&mut self, handle: Handle, plan: &Plan, now: Time) {
+    pub fn renew(&mut self, handle: Handle, pool: &CompiledPool, now: Time) {
         if self.is_available(handle) {
-            self.take(handle, plan);
-            self.enlist(handle, plan, now);
+            self.take(handle, pool);
+            self.enlist(handle, pool, now);
         }
     }
 
@@ -228,30 +228,30 @@ impl Waiting {
 
     /// Changes a ticket's skips, and returns them.
     pub fn add_skips(&mut self, handle: Handle, change: i32) -> u32 {
-        let skips = &mut self.profiles[handle as usize].skips;
+        let skips = &mut self.compiled[handle as usize].skips;
         *skips = skips.saturating_add_signed(change);
         *skips
     }
 
     /// Brings limits, priorities and the index up to `now`.
-    pub fn refresh(&mut self, plan: &Plan, now: Time, seats: Seats) {
+    pub fn refresh(&mut self, pool: &CompiledPool, now: Time, seats: Seats) {
         while let Some(&(_, handle)) = self.timers.first().filter(|(alarm, _)| *alarm <= now) {
-            self.renew(handle, plan, now);
+            self.renew(handle, pool, now);
         }
         if self.with_age_priority > 0 {
             self.age_priorities();
-            self.index.reprioritise(&Scene { plan, profiles: &self.profiles, now, seats });
+            self.index.reprioritise(&MatchContext { pool, tickets: &self.compiled, now, seats });
         }
-        self.index.refresh(&Scene { plan, profiles: &self.profiles, now, seats });
+        self.index.refresh(&MatchContext { pool, tickets: &self.compiled, now, seats });
     }
 
     /// Readies the index for more searches, within a pass. It is rebuilt if that would cost less than they have of late.
-    pub fn tidy(&mut self, plan: &Plan, now: Time, seats: Seats, steps: usize) {
+    pub fn maintain_index(&mut self, pool: &CompiledPool, now: Time, seats: Seats, steps: usize) {
         self.steps_since_build += steps;
         self.steps_since_tightening += steps;
-        if self.steps_since_build > REBUILD_STEPS * self.tickets && self.index.is_threadbare() {
+        if self.steps_since_build > REBUILD_STEPS * self.tickets && self.index.is_mostly_removed() {
             self.steps_since_build = 0;
-            self.index.refresh(&Scene { plan, profiles: &self.profiles, now, seats });
+            self.index.refresh(&MatchContext { pool, tickets: &self.compiled, now, seats });
         }
         if self.steps_since_tightening > MISLED_STEPS * self.index.stale_count().max(STALE_TICKETS) {
             self.steps_since_tightening = 0;
@@ -260,18 +260,19 @@ impl Waiting {
     }
 
     /// Opens the stuck tickets that are compatible with a fresh one. No other can have gained a match.
-    pub fn wake_stuck(&mut self, plan: &Plan, now: Time, seats: Seats, scratch: &mut Scratch) {
-        let scene = Scene { plan, profiles: &self.profiles, now, seats };
+    pub fn wake_stuck(&mut self, pool: &CompiledPool, now: Time, seats: Seats, scratch: &mut Scratch) {
+        let context = MatchContext { pool, tickets: &self.compiled, now, seats };
         let mut steps_left = WAKING_STEPS * self.stuck;
         for fresh in std::mem::take(&mut self.fresh) {
             if self.stuck == 0 || !matches!(self.states[fresh as usize], State::Open | State::Stuck) {
                 continue;
             }
-            let mut cursor = Cursor::new(&self.index, &scene, fresh, scratch);
+            let mut cursor = Cursor::new(&self.index, &context, fresh, scratch);
             while let Some(candidate) = cursor.next().filter(|_| cursor.steps < steps_left) {
                 cursor.steps += 1;
                 let state = &mut self.states[candidate.handle as usize];
-                if *state == State::Stuck && scene.compatible(scene.profile(fresh), scene.profile(candidate.handle)) {
+                if *state == State::Stuck && context.compatible(context.ticket(fresh), context.ticket(candidate.handle))
+                {
                     *state = State::Open;
                     self.stuck -= 1;
                 }
@@ -292,19 +293,19 @@ impl Waiting {
     }
 
     /// Whether enough players wait, and enough for each role, for the smallest match.
-    pub fn could_seat(&self, scene: &Scene) -> bool {
-        self.players >= scene.seats.min && scene.plan.short_roles(scene.seats, |role| self.role_supply[role]) == 0
+    pub fn could_seat(&self, context: &MatchContext) -> bool {
+        self.players >= context.seats.min && context.pool.short_roles(context.seats, |role| self.role_supply[role]) == 0
     }
 
     /// The roles whose share of the players is under a quarter of their share of the seats.
-    pub fn scarce_roles(&self, plan: &Plan) -> u32 {
-        let kept = plan.quota.kept(plan.roles.len()).iter().zip(self.role_supply).enumerate();
+    pub fn scarce_roles(&self, pool: &CompiledPool) -> u32 {
+        let kept = pool.quota.kept(pool.roles.len()).iter().zip(self.role_supply).enumerate();
         let is_scarce =
-            |kept: u8, supply: usize| 4 * supply * plan.settings.seats.max < usize::from(kept) * self.players;
+            |kept: u8, supply: usize| 4 * supply * pool.settings.seats.max < usize::from(kept) * self.players;
         kept.fold(0, |roles, (role, (kept, supply))| roles | u32::from(is_scarce(*kept, supply)) << role)
     }
 
-    pub fn facts(&self, now: Time, seats: Seats) -> QueueFacts {
+    pub fn attributes(&self, now: Time, seats: Seats) -> QueueFacts {
         let waits = self.queued().map(|ticket| now.since(ticket.submitted_at));
         let (longest_wait, total) =
             waits.fold((Duration::ZERO, Duration::ZERO), |(longest, total), wait| (wait.max(longest), total + wait));
@@ -319,9 +320,9 @@ impl Waiting {
 
     /// Under `relaxBy: oldest`, when some ticket's wait next reaches a step of any other's requirements.
     pub fn next_shared_step(&self, now: Time) -> Option<Time> {
-        let available = || self.queued().chain(self.backfills().map(|handle| &self.profiles[handle as usize]));
-        let steps: BTreeSet<Duration> = available().flat_map(Profile::steps).copied().collect();
-        let next = |ticket: &Profile| {
+        let available = || self.queued().chain(self.backfills().map(|handle| &self.compiled[handle as usize]));
+        let steps: BTreeSet<Duration> = available().flat_map(CompiledTicket::steps).copied().collect();
+        let next = |ticket: &CompiledTicket| {
             steps
                 .range(now.since(ticket.submitted_at) + Duration::from_micros(1)..)
                 .next()
@@ -330,8 +331,8 @@ impl Waiting {
         available().filter_map(next).min()
     }
 
-    fn queued(&self) -> impl Iterator<Item = &Profile> {
-        self.available().map(|handle| self.profile(handle))
+    fn queued(&self) -> impl Iterator<Item = &CompiledTicket> {
+        self.available().map(|handle| self.ticket(handle))
     }
 
     fn age_priorities(&mut self) {
@@ -339,7 +340,7 @@ impl Waiting {
         let (oldest, youngest) =
             times.fold((u64::MAX, 0), |(oldest, youngest), time| (time.min(oldest), time.max(youngest)));
         let span = youngest.saturating_sub(oldest).max(1) as f64;
-        for ticket in &mut self.profiles {
+        for ticket in &mut self.compiled {
             let age = youngest.saturating_sub(ticket.submitted_at.0) as f64 / span;
             ticket.priority = ticket.base_priority + ticket.age_priority * age;
         }
@@ -347,25 +348,25 @@ impl Waiting {
 
     /// Adds a ticket to the totals, or takes it off.
     #[inline]
-    fn count(&mut self, handle: Handle, plan: &Plan, apply: fn(usize, usize) -> usize) {
-        let ticket = &self.profiles[handle as usize];
+    fn count(&mut self, handle: Handle, pool: &CompiledPool, apply: fn(usize, usize) -> usize) {
+        let ticket = &self.compiled[handle as usize];
         self.tickets = apply(self.tickets, 1);
         self.players = apply(self.players, ticket.seats());
         self.with_age_priority = apply(self.with_age_priority, usize::from(ticket.age_priority != 0.0));
-        for (role, supply) in self.role_supply[..plan.roles.len()].iter_mut().enumerate() {
-            *supply = apply(*supply, ticket.people.iter().filter(|person| person.roles.takes(role)).count());
+        for (role, supply) in self.role_supply[..pool.roles.len()].iter_mut().enumerate() {
+            *supply = apply(*supply, ticket.players.iter().filter(|player| player.roles.takes(role)).count());
         }
     }
 }
 
 /// When a ticket's requirements, limits, strictness or regions next change.
 #[inline]
-fn next_change(ticket: &Profile, plan: &Plan, now: Time) -> Option<Time> {
-    if ticket.extras.is_none() && plan.steps.is_empty() {
+fn next_change(ticket: &CompiledTicket, pool: &CompiledPool, now: Time) -> Option<Time> {
+    if ticket.extras.is_none() && pool.steps.is_empty() {
         return None;
     }
-    let patience = plan.settings.strict_patience.filter(|_| ticket.people.iter().any(|person| person.strict));
-    let waits = plan.steps.iter().chain(ticket.steps()).chain(&patience).map(|wait| ticket.submitted_at + *wait);
-    let regions = ticket.shunned().iter().map(|(_, until)| *until);
+    let patience = pool.settings.strict_patience.filter(|_| ticket.players.iter().any(|player| player.strict));
+    let waits = pool.steps.iter().chain(ticket.steps()).chain(&patience).map(|wait| ticket.submitted_at + *wait);
+    let regions = ticket.avoided_regions().iter().map(|(_, until)| *until);
     waits.chain(regions).filter(|time| *time > now).min()
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::profile::Profile;
-use crate::engine::symbol::Symbol;
+use crate::engine::compiled::CompiledTicket;
+use crate::engine::compiled::Symbol;
 
 /// The affinities that weigh most are the dimensions. Any others are left to `queueOrder`.
 const DIMENSIONS: usize = 4;
@@ -27,7 +27,7 @@ struct Axis {
 
 /// The points of one match, summed.
 #[derive(Clone, Copy, Default)]
-pub struct Cloud {
+pub struct SpreadSums {
     count: f64,
     sum: Point,
     squares: f64,
@@ -43,15 +43,15 @@ struct Totals {
 }
 
 impl Space {
-    pub fn of<'a>(tickets: impl Iterator<Item = &'a Profile>) -> Self {
+    pub fn of<'a>(tickets: impl Iterator<Item = &'a CompiledTicket>) -> Self {
         let (mut totals, mut count) = (BTreeMap::<Symbol, Totals>::new(), 0.0);
-        for liking in tickets.inspect(|_| count += 1.0).flat_map(Profile::likings) {
-            let sum = totals.entry(liking.attribute).or_default();
+        for affinity in tickets.inspect(|_| count += 1.0).flat_map(CompiledTicket::affinities) {
+            let sum = totals.entry(affinity.attribute).or_default();
             sum.count += 1.0;
-            sum.weight += if liking.dissimilar { -liking.weight } else { liking.weight };
-            sum.margin += liking.margin;
-            sum.value += liking.own;
-            sum.square += liking.own * liking.own;
+            sum.weight += if affinity.dissimilar { -affinity.weight } else { affinity.weight };
+            sum.margin += affinity.margin;
+            sum.value += affinity.own;
+            sum.square += affinity.own * affinity.own;
         }
         let measure = |(attribute, sum): (Symbol, Totals)| {
             let margin = if sum.margin > 0.0 { sum.margin / sum.count } else { 1.0 };
@@ -69,36 +69,36 @@ impl Space {
         }
     }
 
-    pub fn point(&self, ticket: &Profile) -> Point {
-        let place = |axis: &Axis| Some((ticket.facts().number(axis.attribute)? - axis.mean) * axis.scale);
+    pub fn point(&self, ticket: &CompiledTicket) -> Point {
+        let place = |axis: &Axis| Some((ticket.attributes().number(axis.attribute)? - axis.mean) * axis.scale);
         std::array::from_fn(|index| self.axes.get(index).and_then(place).unwrap_or(0.0))
     }
 
-    pub fn cloud<'a>(&self, points: impl Iterator<Item = &'a Point>) -> Cloud {
-        points.fold(Cloud::default(), |cloud, point| Cloud {
-            count: cloud.count + 1.0,
-            sum: std::array::from_fn(|index| cloud.sum[index] + point[index]),
-            squares: cloud.squares + self.square(point),
+    pub fn sums<'a>(&self, points: impl Iterator<Item = &'a Point>) -> SpreadSums {
+        points.fold(SpreadSums::default(), |sums, point| SpreadSums {
+            count: sums.count + 1.0,
+            sum: std::array::from_fn(|index| sums.sum[index] + point[index]),
+            squares: sums.squares + self.square(point),
         })
     }
 
     /// The sum of the squared distances between all pairs.
-    pub fn cost(&self, cloud: &Cloud) -> f64 {
-        cloud.count * cloud.squares - self.square(&cloud.sum)
+    pub fn cost(&self, sums: &SpreadSums) -> f64 {
+        sums.count * sums.squares - self.square(&sums.sum)
     }
 
     /// The cost once one point has given way to another.
-    pub fn cost_after(&self, cloud: &Cloud, leaving: &Point, joining: &Point) -> f64 {
-        self.cost(&Cloud {
-            count: cloud.count,
-            sum: std::array::from_fn(|index| cloud.sum[index] - leaving[index] + joining[index]),
-            squares: cloud.squares - self.square(leaving) + self.square(joining),
+    pub fn cost_after(&self, sums: &SpreadSums, leaving: &Point, joining: &Point) -> f64 {
+        self.cost(&SpreadSums {
+            count: sums.count,
+            sum: std::array::from_fn(|index| sums.sum[index] - leaving[index] + joining[index]),
+            squares: sums.squares - self.square(leaving) + self.square(joining),
         })
     }
 
-    /// The squared distance of a point from a cloud's centre.
-    pub fn remoteness(&self, cloud: &Cloud, point: &Point) -> f64 {
-        self.square(&std::array::from_fn(|index| point[index] - cloud.sum[index] / cloud.count))
+    /// The squared distance of a point from a match's centre.
+    pub fn remoteness(&self, sums: &SpreadSums, point: &Point) -> f64 {
+        self.square(&std::array::from_fn(|index| point[index] - sums.sum[index] / sums.count))
     }
 
     fn square(&self, point: &Point) -> f64 {
@@ -106,7 +106,7 @@ impl Space {
     }
 }
 
-impl Cloud {
+impl SpreadSums {
     /// The centre's place along the widest dimension.
     pub fn centre(&self) -> f64 {
         self.sum[0] / self.count

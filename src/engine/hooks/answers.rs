@@ -1,7 +1,7 @@
 //! Checking the hooks' answers against their contracts. Each check says what was wrong.
 
-use super::Handle;
-use super::scene::Scene;
+use crate::engine::Handle;
+use crate::engine::compiled::MatchContext;
 use crate::model::{Lineup, PoolSettings, Seats, check_number, check_size, limits};
 
 /// Checks that `picked` is drawn from `offered`, with no repeats, and sorts it.
@@ -21,14 +21,14 @@ pub fn check_picks(picked: &mut [Handle], offered: &[Handle]) -> Result<(), Stri
 }
 
 pub fn check_selection(
-    scene: &Scene,
+    context: &MatchContext,
     anchor: Handle,
     picked: &[Handle],
     offered: &[Handle],
     seats: Seats,
 ) -> Result<(), String> {
     check_picks(&mut picked.to_vec(), offered)?;
-    let players: usize = picked.iter().chain([&anchor]).map(|handle| scene.profile(*handle).seats()).sum();
+    let players: usize = picked.iter().chain([&anchor]).map(|handle| context.ticket(*handle).seats()).sum();
     if seats.contains(players) {
         return Ok(());
     }
@@ -37,13 +37,13 @@ pub fn check_selection(
 
 /// Checks a split of `members` into teams. In a pool with teams, they take the pool's names.
 pub fn check_lineup(
-    scene: &Scene,
+    context: &MatchContext,
     members: &[Handle],
     backfill: Option<Handle>,
     lineup: &mut Lineup<Handle>,
 ) -> Result<(), String> {
     lineup.attributes.validate().map_err(|invalid| invalid.to_string())?;
-    let shapes = &scene.plan.settings.teams;
+    let shapes = &context.pool.settings.teams;
     if shapes.is_empty() && lineup.teams.is_empty() {
         return Ok(());
     }
@@ -60,7 +60,7 @@ pub fn check_lineup(
         }
         for seat in &team.seats {
             let (ticket, player) = (seat.ticket, seat.player);
-            if !members.contains(&ticket) || player >= scene.profile(ticket).seats() {
+            if !members.contains(&ticket) || player >= context.ticket(ticket).seats() {
                 return Err(format!("it seated player {player} of handle {ticket}, who is not in the match"));
             }
             let mut party = seated.iter().filter(|(other, ..)| *other == ticket);
@@ -73,12 +73,12 @@ pub fn check_lineup(
             seated.push((ticket, player, index));
         }
     }
-    let players: usize = members.iter().map(|member| scene.profile(*member).seats()).sum();
+    let players: usize = members.iter().map(|member| context.ticket(*member).seats()).sum();
     if seated.len() != players {
         return Err(format!("it seated {} of the match's {players} players", seated.len()));
     }
 
-    let roster = backfill.and_then(|backfill| scene.profile(backfill).backfill());
+    let roster = backfill.and_then(|backfill| context.ticket(backfill).backfill());
     for (index, (team, shape)) in lineup.teams.iter_mut().zip(shapes).enumerate() {
         let playing = roster.map_or(0, |roster| roster.teams.iter().filter(|team| **team == index).count());
         let seats = Seats { min: if roster.is_some() { 0 } else { shape.seats.min }, ..shape.seats };

@@ -1,15 +1,12 @@
 //! Splitting a match into teams.
 
-mod draft;
-mod roles;
+mod assignment;
 mod walk;
 
-pub use roles::{ALL_ROLES, Quota, RoleChoices};
-
-use self::draft::Draft;
+use self::assignment::TeamAssignment;
 use self::walk::Goal;
-use super::Handle;
-use super::scene::Scene;
+use crate::engine::Handle;
+use crate::engine::compiled::MatchContext;
 use crate::model::{Team, TeamFormation};
 
 /// Up to this many players, `optimal` tries every split.
@@ -18,23 +15,23 @@ const EXACT_PLAYERS: usize = 12;
 const MAX_SWAPS: usize = 128;
 
 /// Whether the members fit the teams, with seats to spare if they are too few.
-pub fn can_pack(scene: &Scene, members: &[Handle]) -> bool {
-    let mut draft = Draft::new(scene, members);
+pub fn can_pack(context: &MatchContext, members: &[Handle]) -> bool {
+    let mut draft = TeamAssignment::new(context, members);
     if draft.is_plain() {
         // Solo players fit whatever seats the parties leave.
-        draft.movable = draft.units[..draft.movable].partition_point(|unit| unit.people.len() > 1);
+        draft.movable = draft.units[..draft.movable].partition_point(|unit| unit.players.len() > 1);
     }
     walk::search(&mut draft, Goal::AnyPacking)
 }
 
 /// The members' teams, or `None` if no split is playable.
-pub fn form(scene: &Scene, members: &[Handle]) -> Option<Vec<Team<Handle>>> {
-    if scene.plan.teams.is_empty() {
+pub fn form(context: &MatchContext, members: &[Handle]) -> Option<Vec<Team<Handle>>> {
+    if context.pool.teams.is_empty() {
         return Some(Vec::new());
     }
-    let mut draft = Draft::new(scene, members);
-    let players: usize = draft.units[..draft.movable].iter().map(|unit| unit.people.len()).sum();
-    let optimal = scene.plan.settings.team_formation == TeamFormation::Optimal;
+    let mut draft = TeamAssignment::new(context, members);
+    let players: usize = draft.units[..draft.movable].iter().map(|unit| unit.players.len()).sum();
+    let optimal = context.pool.settings.team_formation == TeamFormation::Optimal;
     let exact = optimal && players <= EXACT_PLAYERS;
     if !walk::search(&mut draft, if exact { Goal::LeastGap } else { Goal::Snake }) {
         return None;
@@ -50,9 +47,9 @@ pub fn form(scene: &Scene, members: &[Handle]) -> Option<Vec<Team<Handle>>> {
 }
 
 /// The mean real skill of each team that has players.
-pub fn mean_skills(scene: &Scene, teams: &[Team<Handle>]) -> impl Iterator<Item = f64> + Clone {
+pub fn mean_skills(context: &MatchContext, teams: &[Team<Handle>]) -> impl Iterator<Item = f64> + Clone {
     teams.iter().filter(|team| !team.seats.is_empty()).map(|team| {
-        let skills = team.seats.iter().map(|seat| scene.profile(seat.ticket).people[seat.player].skill);
+        let skills = team.seats.iter().map(|seat| context.ticket(seat.ticket).players[seat.player].skill);
         skills.sum::<f64>() / team.seats.len() as f64
     })
 }
@@ -65,7 +62,7 @@ pub fn spread(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// Makes the swap, between units of one size, that brings the strongest or the weakest team closest to another.
-fn swap_for_balance(draft: &mut Draft) -> bool {
+fn swap_for_balance(draft: &mut TeamAssignment) -> bool {
     let mean = |team: usize| draft.benches[team].skill / draft.benches[team].seats as f64;
     let manned = || (0..draft.benches.len()).filter(|team| draft.benches[*team].seats > 0);
     let by_mean = |a: &usize, b: &usize| mean(*a).total_cmp(&mean(*b));
@@ -81,7 +78,7 @@ fn swap_for_balance(draft: &mut Draft) -> bool {
             for (given, taken) in movable(extreme).flat_map(|given| movable(other).map(move |taken| (given, taken))) {
                 let (a, b) = (&draft.units[given], &draft.units[taken]);
                 let after = before - (a.skill - b.skill) * leverage;
-                if a.people.len() == b.people.len() && after.abs() < before.abs() * (1.0 - 1e-9) {
+                if a.players.len() == b.players.len() && after.abs() < before.abs() * (1.0 - 1e-9) {
                     swaps.push((before * before - after * after, [(given, extreme), (taken, other)]));
                 }
             }

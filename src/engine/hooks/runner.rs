@@ -1,16 +1,17 @@
 //! Calls the hooks, and contains their failures.
 //!
-//! When a call fails, the referee repeats it on single tickets to find which are to blame, and sets
+//! When a call fails, the runner repeats it on single tickets to find which are to blame, and sets
 //! those aside for a while, so that one ticket cannot stall its pool. Under `onRulesError: hold` a
 //! ticket that is set aside waits; under `baseline` it is matched without the hook.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::group::Proposal;
-use super::hooks::{Contender, Hook, HookFailed, Hooks, Offer, QueueFacts};
-use super::scene::Scene;
-use super::{Handle, answers};
+use super::answers;
+use super::{Contender, Hook, HookFailed, Hooks, Offer, QueueFacts};
+use crate::engine::Handle;
+use crate::engine::compiled::MatchContext;
+use crate::engine::group::Proposal;
 use crate::model::{OnRulesError, PoolSettings, Seats, Time};
 
 /// How long a ticket is first set aside, and how long a failing hook rests.
@@ -22,9 +23,9 @@ const MAX_DOUBLINGS: u32 = 6;
 /// After this many failures in a row, unless one ticket explains them, the hook itself is at fault.
 const FAILURES_IN_A_ROW: u32 = 3;
 /// It rests from the next round on, so that a run of bad tickets is first worked off, but for no more failures than this.
-const FAILURES_A_ROUND: u32 = 32;
+const FAILURES_PER_ROUND: u32 = 32;
 
-pub struct Referee {
+pub struct HookRunner {
     pub hooks: Box<dyn Hooks>,
     pub offer: Offer,
     falls_back: bool,
@@ -48,7 +49,7 @@ pub enum Stop {
 }
 
 /// What came of a hook that can also leave the decision to the baseline.
-pub enum Ruling<T> {
+pub enum HookResult<T> {
     Answer(T),
     Baseline,
     /// The hook failed, and its tickets wait.
@@ -80,7 +81,7 @@ impl Health {
     }
 }
 
-impl Referee {
+impl HookRunner {
     pub fn new(hooks: Box<dyn Hooks>, pool: &PoolSettings) -> Self {
         let offer = hooks.offer();
         Self {
@@ -151,7 +152,7 @@ impl Referee {
     }
 
     /// Whether a ticket must not be matched for now.
-    pub fn withholds(&self, handle: Handle) -> bool {
+    pub fn is_quarantined(&self, handle: Handle) -> bool {
         !self.falls_back && self.is_set_aside(handle)
     }
 
@@ -225,9 +226,9 @@ impl Referee {
     /// Goes over a failed call pair by pair. Returns those allowed, in order, and those that got no answer.
     fn isolate_allowed(&mut self, ticket: Handle, asked: &[Handle]) -> (Vec<Handle>, Vec<Handle>) {
         const HOOK: Hook = Hook::Requirements;
-        let blame_if_it_fails_alone = |referee: &mut Self, suspect| {
-            let guilty = referee.ask_allowed(suspect, &[suspect]).is_none();
-            guilty.then(|| referee.blame(HOOK, suspect)).is_some()
+        let blame_if_it_fails_alone = |runner: &mut Self, suspect| {
+            let guilty = runner.ask_allowed(suspect, &[suspect]).is_none();
+            guilty.then(|| runner.blame(HOOK, suspect)).is_some()
         };
         let (mut allowed, mut unjudged) = (Vec::new(), Vec::new());
         if blame_if_it_fails_alone(self, ticket) {
@@ -257,26 +258,26 @@ impl Referee {
     /// The `selection` hook's pick for an anchor, or its refusal.
     pub fn select(
         &mut self,
-        scene: &Scene,
+        context: &MatchContext,
         anchor: Handle,
         rated: &[(Handle, f64)],
         seats: Seats,
-    ) -> Result<Ruling<Option<Vec<Handle>>>, Stop> {
+    ) -> Result<HookResult<Option<Vec<Handle>>>, Stop> {
         const HOOK: Hook = Hook::Selection;
         if !self.is_ready(HOOK)? || self.is_set_aside(anchor) {
             return Ok(self.fallback());
         }
-        let ask = |referee: &mut Self, rated: &[(Handle, f64)]| {
+        let ask = |runner: &mut Self, rated: &[(Handle, f64)]| {
             let offered: Vec<_> = rated.iter().map(|(handle, _)| *handle).collect();
-            let answer = referee.hooks.select(anchor, rated, seats);
-            referee.checked(HOOK, answer, |picked| {
-                picked.iter().try_for_each(|picked| answers::check_selection(scene, anchor, picked, &offered, seats))
+            let answer = runner.hooks.select(anchor, rated, seats);
+            runner.checked(HOOK, answer, |picked| {
+                picked.iter().try_for_each(|picked| answers::check_selection(context, anchor, picked, &offered, seats))
             })
         };
         let mut rated = rated.to_vec();
         rated.retain(|(handle, _)| !self.is_set_aside(*handle));
         if let Some(answer) = ask(self, &rated) {
-            return Ok(Ruling::Answer(self.succeeded(HOOK, answer)));
+            return Ok(HookResult::Answer(self.succeeded(HOOK, answer)));
         }
         let mut second_try = None;
         if ask(self, &[]).is_none() {
@@ -290,22 +291,27 @@ impl Referee {
             second_try = (rated.len() < offered).then(|| ask(self, &rated)).flatten();
         }
         self.failed(HOOK);
-        Ok(second_try.map_or_else(|| self.fallback(), Ruling::Answer))
+        Ok(second_try.map_or_else(|| self.fallback(), HookResult::Answer))
     }
 
     /// Gives a proposal the `teams` hook's lineup. The answer is whether the hook took the match.
     /// A trial, which looks for the ticket to blame, does not count toward the hook's record.
-    pub fn split(&mut self, scene: &Scene, proposal: &mut Proposal, trial: bool) -> Result<Ruling<bool>, Stop> {
+    pub fn split(
+        &mut self,
+        context: &MatchContext,
+        proposal: &mut Proposal,
+        trial: bool,
+    ) -> Result<HookResult<bool>, Stop> {
         const HOOK: Hook = Hook::Teams;
         if !trial && !self.is_ready(HOOK)? {
-            return Ok(Ruling::Baseline);
+            return Ok(HookResult::Baseline);
         }
         let tickets: Vec<_> = proposal.parties().collect();
         let answer = self.hooks.split(&tickets, &proposal.lineup);
         let answer = self.checked(HOOK, answer, |lineup| {
             lineup
                 .iter_mut()
-                .try_for_each(|lineup| answers::check_lineup(scene, &proposal.members, proposal.backfill, lineup))
+                .try_for_each(|lineup| answers::check_lineup(context, &proposal.members, proposal.backfill, lineup))
         });
         let Some(answer) = answer else {
             if !trial {
@@ -316,23 +322,23 @@ impl Referee {
             return Ok(self.fallback());
         };
         self.succeeded(HOOK, ());
-        Ok(Ruling::Answer(answer.map(|lineup| proposal.lineup = lineup).is_some()))
+        Ok(HookResult::Answer(answer.map(|lineup| proposal.lineup = lineup).is_some()))
     }
 
     /// The `nudge` hook's effective skills.
-    pub fn nudge(&mut self, window: &[Contender]) -> Result<Ruling<Vec<f64>>, Stop> {
+    pub fn nudge(&mut self, window: &[Contender]) -> Result<HookResult<Vec<f64>>, Stop> {
         const HOOK: Hook = Hook::Nudge;
         if !self.is_ready(HOOK)? {
-            return Ok(Ruling::Baseline);
+            return Ok(HookResult::Baseline);
         } else if window.iter().any(|contender| self.is_set_aside(contender.ticket)) {
             return Ok(self.fallback());
         }
-        let ask = |referee: &mut Self, window: &[Contender]| {
-            let answer = referee.hooks.nudge(window);
-            referee.checked(HOOK, answer, |skills| answers::check_skills(skills, window.len()))
+        let ask = |runner: &mut Self, window: &[Contender]| {
+            let answer = runner.hooks.nudge(window);
+            runner.checked(HOOK, answer, |skills| answers::check_skills(skills, window.len()))
         };
         if let Some(skills) = ask(self, window) {
-            return Ok(Ruling::Answer(self.succeeded(HOOK, skills)));
+            return Ok(HookResult::Answer(self.succeeded(HOOK, skills)));
         }
         for party in window.chunk_by(|a, b| a.ticket == b.ticket) {
             if !self.hooks.out_of_time() && ask(self, party).is_none() {
@@ -403,12 +409,12 @@ impl Referee {
         self.retry_at = Some(self.now + PAUSE);
         let health = &mut self.health[hook as usize];
         (health.failures, health.failed_at) = (health.failures + 1, self.now);
-        if health.is_broken() && (health.blamed.is_none() || health.failures >= FAILURES_A_ROUND) {
+        if health.is_broken() && (health.blamed.is_none() || health.failures >= FAILURES_PER_ROUND) {
             health.rests_until = self.now + PAUSE;
         }
     }
 
-    fn fallback<T>(&self) -> Ruling<T> {
-        if self.falls_back { Ruling::Baseline } else { Ruling::Failed }
+    fn fallback<T>(&self) -> HookResult<T> {
+        if self.falls_back { HookResult::Baseline } else { HookResult::Failed }
     }
 }

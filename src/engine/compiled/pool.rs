@@ -3,20 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::roles::Quota;
 use super::symbol::Symbol;
-use super::teams::Quota;
 use crate::model::{PoolSettings, Seats, Text};
 
 /// What every round of a pool needs and no round changes.
 #[derive(Debug)]
-pub struct Plan {
+pub struct CompiledPool {
     pub settings: Arc<PoolSettings>,
     /// Role `i` is bit `i` of a role mask.
     pub roles: Vec<Text>,
     /// The attributes that can give a player a skill.
     pub skill_names: [Symbol; 2],
     /// One for each of the settings' teams.
-    pub teams: Vec<TeamPlan>,
+    pub teams: Vec<CompiledTeam>,
     /// The seats of all teams together.
     pub quota: Quota,
     /// The waits at which some setting changes for every ticket, in order.
@@ -28,18 +28,18 @@ pub struct Plan {
 }
 
 #[derive(Debug)]
-pub struct TeamPlan {
+pub struct CompiledTeam {
     pub seats: Seats,
     pub quota: Quota,
     /// Teams of one class differ in name alone, so they are interchangeable and are kept even.
     pub class: usize,
 }
 
-impl Plan {
+impl CompiledPool {
     pub fn new(settings: Arc<PoolSettings>, ignores_requirements: bool) -> Self {
         let roles = settings.roles();
         let teams: Vec<_> = (settings.teams.iter().enumerate())
-            .map(|(index, team)| TeamPlan {
+            .map(|(index, team)| CompiledTeam {
                 seats: team.seats,
                 quota: Quota::of_team(team, &roles),
                 class: (settings.teams.iter())

@@ -1,0 +1,22 @@
+//! Pools and tickets in the form that matching uses: no strings to compare, and no defaults to look up.
+
+mod affinity;
+mod attributes;
+mod context;
+mod encoding;
+mod pool;
+mod requirement;
+mod roles;
+mod set;
+mod symbol;
+mod ticket;
+
+pub use affinity::CompiledAffinity;
+pub use context::MatchContext;
+pub use encoding::TicketEncoder;
+pub use pool::CompiledPool;
+pub use requirement::CompiledRequirement;
+pub use roles::ALL_ROLES;
+pub use set::Set;
+pub use symbol::Symbol;
+pub use ticket::{CompiledPlayer, CompiledTicket, Reach, blocks};

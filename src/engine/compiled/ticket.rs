@@ -1,0 +1,238 @@
+//! A ticket compiled for matching.
+
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::affinity::CompiledAffinity;
+use super::attributes::CompiledAttributes;
+use super::encoding::TicketEncoder;
+use super::pool::CompiledPool;
+use super::requirement::{CompiledRequirement, CompiledRequirements, RequirementCompiler};
+use super::roles::RoleChoices;
+use super::symbol::Symbol;
+use crate::model::{Backfill, Entry, Player, Text, Time};
+
+/// All that matching needs of one ticket, with no strings to compare.
+#[derive(Debug, Clone, Default)]
+pub struct CompiledTicket {
+    /// See [`super::encoding`], and the three counts below.
+    words: Box<[Symbol]>,
+    attributes: u16,
+    requirements: u16,
+    affinities: u8,
+    pub has_hard_affinity: bool,
+    pub players: SmallVec<[CompiledPlayer; 1]>,
+    pub extras: Option<Box<Extras>>,
+    /// `base_priority`, plus the share of `age_priority` that the current round gives.
+    pub priority: f64,
+    pub base_priority: f64,
+    pub age_priority: f64,
+    pub submitted_at: Time,
+    pub arrival: u64,
+    pub skips: u32,
+}
+
+/// What few tickets have. Two tickets without it take the short way through every check.
+#[derive(Debug, Clone, Default)]
+pub struct Extras {
+    /// `None` if any region suits.
+    pub reach: Option<Box<[Reach]>>,
+    /// Regions to stay out of, and until when.
+    pub avoided_regions: Box<[(Symbol, Time)]>,
+    pub avoid: Box<[Symbol]>,
+    /// The same for each team of a backfill's roster.
+    pub team_avoid: Box<[Box<[Symbol]>]>,
+    /// The highest skill among the strict players.
+    pub strict_skill: Option<f64>,
+    /// The attributes of its `shared` requirements.
+    pub shared: Box<[Symbol]>,
+    /// The waits at which its requirements change, in order.
+    pub steps: Box<[Duration]>,
+    pub backfill: Option<Box<Backfill>>,
+}
+
+/// A region that all of a ticket's players can reach.
+#[derive(Debug, Clone)]
+pub struct Reach {
+    pub region: Symbol,
+    pub name: Text,
+    pub worst_ms: f64,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct CompiledPlayer {
+    pub id: Symbol,
+    pub skill: f64,
+    pub roles: RoleChoices,
+    pub strict: bool,
+}
+
+impl CompiledTicket {
+    pub fn compile(entry: &Entry, pool: &CompiledPool, words: &mut TicketEncoder) -> Self {
+        let (ticket, settings) = (&entry.ticket, &*pool.settings);
+        let named = ticket.all_attributes(settings);
+        let attributes = named.0.len();
+        let requirements =
+            if pool.ignores_requirements { 0 } else { ticket.requirements.len() + settings.requirements.len() };
+
+        let spans =
+            words.start([2 * attributes, 3 * requirements, 4 * (ticket.affinities.len() + settings.affinities.len())]);
+        for (index, (name, value)) in named.0.iter().enumerate() {
+            let attribute = CompiledAttributes::compile(name, value, words);
+            words.set(spans[0], index, attribute);
+        }
+        let mut compiler = RequirementCompiler { words, attributes, found_rare: false };
+        for (index, requirement) in
+            ticket.requirements.iter().chain(&settings.requirements).take(requirements).enumerate()
+        {
+            let requirement = compiler.requirement(requirement);
+            compiler.words.set(spans[1], index, requirement);
+        }
+        let (has_rare_requirements, mut affinities, mut has_hard_affinity) = (compiler.found_rare, 0, false);
+        for affinity in ticket.affinities.iter().chain(&settings.affinities) {
+            if let Some(words_of_affinity) =
+                CompiledAffinity::compile(affinity, CompiledAttributes::leading(words.as_slice(), attributes))
+            {
+                words.set(spans[2], affinities, words_of_affinity);
+                (affinities, has_hard_affinity) = (affinities + 1, has_hard_affinity || affinity.hard);
+            }
+        }
+
+        // Comparing words is quicker than the model's search by name, which most often finds nothing.
+        let may_have_skill =
+            pool.skill_names.iter().any(|name| CompiledAttributes::leading(words.as_slice(), attributes).has(*name));
+        let player = |index| CompiledPlayer {
+            id: Symbol::text(ticket.player_id(index)),
+            skill: if may_have_skill { ticket.skill(index, settings) } else { settings.default_skill },
+            roles: RoleChoices::new(ticket.players.get(index).map_or(&[], |player| &player.roles), &pool.roles),
+            // Those in a running game have their company already.
+            strict: entry.backfill.is_none() && entry.is_strict(index),
+        };
+        let mut compiled = Self {
+            words: words.as_slice().into(),
+            attributes: attributes as u16,
+            requirements: requirements as u16,
+            affinities: affinities as u8,
+            has_hard_affinity,
+            players: if entry.seats() == 1 { [player(0)].into() } else { (0..entry.seats()).map(player).collect() },
+            extras: None,
+            priority: ticket.priority,
+            base_priority: ticket.priority,
+            age_priority: ticket.age_priority,
+            submitted_at: entry.submitted_at,
+            arrival: entry.arrival,
+            skips: entry.skips,
+        };
+        let is_remarkable = has_rare_requirements
+            || entry.backfill.is_some()
+            || !entry.avoided_regions.is_empty()
+            || compiled.players.iter().any(|player| player.strict)
+            || ticket.players.iter().any(|player| !player.avoid.is_empty() || !player.latencies.is_empty());
+        compiled.extras = is_remarkable.then(|| Extras::compile(entry, &compiled));
+        compiled
+    }
+
+    #[inline]
+    pub fn attributes(&self) -> CompiledAttributes<'_> {
+        CompiledAttributes::leading(&self.words, self.attributes.into())
+    }
+
+    #[inline]
+    pub fn requirements(&self) -> CompiledRequirements<'_> {
+        let items = &self.words[2 * usize::from(self.attributes)..].as_chunks().0[..self.requirements.into()];
+        CompiledRequirements { items, words: &self.words }
+    }
+
+    #[inline]
+    pub fn affinities(&self) -> impl Iterator<Item = CompiledAffinity> {
+        let start = 2 * usize::from(self.attributes) + 3 * usize::from(self.requirements);
+        self.words[start..].as_chunks().0[..self.affinities.into()].iter().map(CompiledAffinity::read)
+    }
+
+    pub fn seats(&self) -> usize {
+        self.players.len()
+    }
+
+    pub fn lowest_skill(&self) -> f64 {
+        self.players.iter().fold(f64::INFINITY, |lowest, player| lowest.min(player.skill))
+    }
+
+    pub fn reach(&self) -> Option<&[Reach]> {
+        self.extras.as_ref()?.reach.as_deref()
+    }
+
+    pub fn avoided_regions(&self) -> &[(Symbol, Time)] {
+        self.extras.as_ref().map_or(&[], |extras| &extras.avoided_regions)
+    }
+
+    pub fn backfill(&self) -> Option<&Backfill> {
+        self.extras.as_ref()?.backfill.as_deref()
+    }
+
+    pub fn shared(&self) -> &[Symbol] {
+        self.extras.as_ref().map_or(&[], |extras| &extras.shared)
+    }
+
+    pub fn steps(&self) -> &[Duration] {
+        self.extras.as_ref().map_or(&[], |extras| &extras.steps)
+    }
+
+    /// The block lists of all its players or, if it is a roster, of those on one team.
+    pub fn avoid(&self, team: Option<usize>) -> &[Symbol] {
+        let Some(extras) = &self.extras else { return &[] };
+        team.and_then(|team| extras.team_avoid.get(team)).unwrap_or(&extras.avoid)
+    }
+
+    /// How much this ticket, as an anchor, wants `candidate`.
+    pub fn rating(&self, candidate: &CompiledTicket) -> f64 {
+        let terms =
+            self.affinities().filter_map(|affinity| Some(affinity.weight * affinity.score(candidate.attributes())?));
+        candidate.priority + terms.fold(0.0, |sum, term| sum + term)
+    }
+}
+
+/// Whether one of `people` is on a block list.
+pub fn blocks(avoid: &[Symbol], players: &[CompiledPlayer]) -> bool {
+    !avoid.is_empty() && players.iter().any(|player| player.id.is_in(avoid))
+}
+
+impl Extras {
+    fn compile(entry: &Entry, compiled: &CompiledTicket) -> Box<Self> {
+        let (mut shared, mut steps) = (Vec::new(), Vec::new());
+        compiled.requirements().walk(&mut |requirement| match requirement {
+            CompiledRequirement::Shared { attribute } if !shared.contains(&attribute) => shared.push(attribute),
+            CompiledRequirement::Staged(stages) => steps.extend(stages.steps()),
+            _ => {}
+        });
+        steps.sort_unstable();
+        let reach = match &entry.backfill {
+            Some(backfill) => (!backfill.region.is_empty()).then(|| vec![(backfill.region.clone(), 0.0)]),
+            None => entry.ticket.reach(),
+        };
+        let reach_of = |(name, worst_ms): (Text, f64)| Reach { region: Symbol::text(&name), name, worst_ms };
+        let (players, teams) = (&entry.ticket.players, entry.backfill.as_ref().map_or(&[][..], |game| &game.teams));
+        let of_team =
+            |team| block_list(players.iter().zip(teams).filter(|(_, own)| **own == team).map(|(player, _)| player));
+        Box::new(Self {
+            reach: reach.map(|reach| reach.into_iter().map(reach_of).collect()),
+            avoided_regions: entry
+                .avoided_regions
+                .iter()
+                .map(|(region, until)| (Symbol::text(region), *until))
+                .collect(),
+            avoid: block_list(players.iter()),
+            team_avoid: teams.last().into_iter().flat_map(|last| 0..=*last).map(of_team).collect(),
+            strict_skill: compiled.players.iter().filter(|one| one.strict).map(|one| one.skill).reduce(f64::max),
+            shared: shared.into(),
+            steps: steps.into(),
+            backfill: entry.backfill.clone(),
+        })
+    }
+}
+
+fn block_list<'a>(players: impl Iterator<Item = &'a Player>) -> Box<[Symbol]> {
+    let mut avoid: Box<[_]> = players.flat_map(|player| &player.avoid).map(|id| Symbol::text(id)).collect();
+    Symbol::arrange(&mut avoid);
+    avoid
+}
