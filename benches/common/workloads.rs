@@ -1,5 +1,8 @@
 //! Seeded tickets in the shapes that the benchmarks measure. A ticket depends on its number alone.
 
+#[path = "normal.rs"]
+mod normal;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +11,8 @@ use matchwright::model::{
     Affinity, Attributes, Entry, Form, Player, PoolSettings, Relaxation, Requirement, Scalar, Ticket, Time, Value,
 };
 use matchwright::wire::{Document, settings_from_wire};
+
+use self::normal::normal;
 
 pub const NOW: Time = Time(1_000_000_000);
 
@@ -144,8 +149,4 @@ fn live(number: usize, skill: f64, dice: &mut Rng) -> Ticket {
 
 fn near(attribute: &str, margin: f64, weight: f64) -> Affinity {
     Affinity { attribute: attribute.into(), margin, weight, hard: false, dissimilar: false }
-}
-
-fn normal(dice: &mut Rng) -> f64 {
-    (-2.0 * (1.0 - dice.f64()).ln()).sqrt() * (std::f64::consts::TAU * dice.f64()).cos()
 }

@@ -1,7 +1,7 @@
 //! The engine's speed, as ratios within one run. `cargo bench --bench engine -- threads` runs one section.
 
 #[allow(dead_code)]
-#[path = "../../tests/engine/properties/oracle.rs"]
+#[path = "../../tests/engine/properties/oracle/mod.rs"]
 mod oracle;
 mod plot;
 #[path = "../common/report.rs"]
@@ -14,7 +14,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use matchwright::engine::{self, Engine, Round, spread};
+use matchwright::engine::{Engine, Round, spread};
 use matchwright::model::{self, Entry, PoolSettings};
 
 use self::report::target;

@@ -33,8 +33,9 @@ impl Director {
         let (own, pool) = (stored_entry(&record)?, self.pool(&record.pool)?);
         let queue = QueueId::of(&own.ticket, &pool.settings);
         let is_candidate = |other: &Entry| other.ticket.id != id && QueueId::of(&other.ticket, &pool.settings) == queue;
-        let (mut entries, whole) =
-            self.longest_waiting(&record.pool, limits::EXPLAINED_CANDIDATES, is_candidate).await?;
+        let (mut entries, whole) = self
+            .longest_waiting(&record.pool, limits::EXPLAINED_TICKETS, limits::EXPLAINED_BYTES, is_candidate)
+            .await?;
         entries.insert(0, own);
         let (module, version) = self.rules_in_force(&record.pool).await.map_err(refusal)?.unzip();
         let now = self.store.now();
@@ -45,14 +46,9 @@ impl Director {
             let _turn = turn;
             let (params, journal) = (version.and_then(|version| version.params), Journal::unlogged());
             let rules = module.map(|module| (module, params.as_ref()));
-            let (mut engine, offer) = Trial::engine(rules, &queue.pool, &pool.settings, &entries, &journal, now)?;
+            let (mut engine, _) = Trial::engine(rules, &queue.pool, &pool.settings, &entries, &journal, now)?;
             let diagnosis = engine.explain(0, now);
-            let setting = Circumstances {
-                whole,
-                unstaffed,
-                has_rules: !offer.hooks.is_empty(),
-                rules_failure: journal.last_error(),
-            };
+            let setting = Circumstances { whole, unstaffed, rules_failure: journal.last_error() };
             Ok(explanation_to_wire(&diagnosis, &entries, &pool.settings, &setting))
         };
         Ok(v1::Explanation { status: Some(status), ..rules::off_the_runtime(explain).await.map_err(refusal)? })

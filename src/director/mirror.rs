@@ -60,6 +60,7 @@ pub fn sum_stats<'a>(reports: impl Iterator<Item = &'a ReportRecord>) -> v1::Poo
         matched_tickets: sum.matched_tickets + queue.matched_tickets,
         rounds: sum.rounds + queue.rounds,
         rounds_cut_short: sum.rounds_cut_short + queue.rounds_cut_short,
+        searches_out_of_budget: sum.searches_out_of_budget + queue.searches_out_of_budget,
         last_round_seconds: sum.last_round_seconds.max(queue.last_round_seconds),
         hold_end_time: sum.hold_end_time.or(queue.hold_end_time),
         ..sum

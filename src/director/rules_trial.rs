@@ -16,7 +16,7 @@ use crate::wire::{stored_entry, v1};
 /// The longest-waiting tickets are enough to show a module that is broken, and keep the trial short.
 const TRIED_TICKETS: usize = 500;
 const PAGE: usize = 250;
-const MAX_PAGES: usize = 400;
+const MAX_PAGES: usize = 1_000;
 
 /// A version that passed its trial.
 pub struct Tried {
@@ -43,7 +43,8 @@ impl Director {
         let in_force = self.pool(pool).ok().and_then(|pool| pool.rules.clone());
         let is_new = in_force.is_none_or(|rules| rules.version.version != version.version);
         let tickets = if is_new || for_its_matches { TRIED_TICKETS } else { 0 };
-        let entries: Arc<[Entry]> = self.longest_waiting(pool, tickets, |_| true).await?.0.into();
+        let entries: Arc<[Entry]> =
+            self.longest_waiting(pool, tickets, limits::REQUEST_BYTES, |_| true).await?.0.into();
         let trial = self.trial(Some((module, version.clone())), pool, settings, &entries).await?;
         if let Some(failure) = trial.failure().filter(|_| is_new) {
             let current = self.trial_of_current(pool, settings, &entries).await;
@@ -60,20 +61,22 @@ impl Director {
         &self,
         pool: &str,
         most: usize,
+        most_bytes: usize,
         wanted: impl Fn(&Entry) -> bool,
     ) -> Result<(Vec<Entry>, bool), StoreError> {
         let (mut entries, mut after, mut bytes) = (Vec::new(), None::<(u64, Key)>, 0);
+        let now = self.store.now();
         for _ in 0..MAX_PAGES {
             let place = after.as_ref().map(|(arrival, key)| (*arrival, key));
             let page = self.store.page(&lists::waiting(pool), place, PAGE).await?;
             for (key, record) in &page {
                 let Some(ticket) = TicketRecord::from_record(record) else { continue };
                 after = Some((ticket.arrival, key.clone()));
-                let Some(entry) = stored_entry(&ticket).ok().filter(|entry| ticket.is_matchable() && wanted(entry))
-                else {
+                let can_match = ticket.is_matchable() && ticket.deadline().is_none_or(|deadline| now < deadline);
+                let Some(entry) = stored_entry(&ticket).ok().filter(|entry| can_match && wanted(entry)) else {
                     continue;
                 };
-                if entries.len() == most || bytes > limits::REQUEST_BYTES {
+                if entries.len() == most || bytes > most_bytes {
                     return Ok((entries, false));
                 }
                 bytes += record.value.len();

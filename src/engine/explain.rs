@@ -2,29 +2,51 @@
 
 use smallvec::SmallVec;
 
-use super::group::Group;
-use super::search::Outcome;
+use super::compiled::{CompiledTicket, MatchContext, OPEN, Reach, Symbol};
+use super::constraint::{Constraints, Lack};
+use super::gather::Gather;
+use super::partial::{PartialMatch, RoleMatching};
+use super::queue::Effort;
+use super::search::budget::Budget;
+use super::search::{Doubt, Outcome, Search, split};
 use super::{Engine, Handle};
-use crate::engine::compiled::CompiledTicket;
-use crate::engine::compiled::MatchContext;
-use crate::engine::compiled::Symbol;
-use crate::model::{Text, Time};
+use crate::model::{Text, Time, limits};
 
 /// One ticket, tried against all the others of its queue.
 #[derive(Debug)]
 pub struct Diagnosis {
-    /// Each other ticket, and all that keeps it out of a match with this one.
-    pub candidates: Vec<(Handle, Obstacles)>,
-    /// How many players the smallest match needs beyond this ticket's and the compatible ones.
+    pub prospect: Prospect,
+    /// Each other ticket.
+    pub candidates: Vec<Examined>,
+    /// The region in which the least is missing. Empty if the ticket has none.
+    pub region: Text,
+    /// How many players the smallest match needs there, beyond this ticket's and the compatible ones.
     pub missing_players: usize,
     /// How many more of those players each role needs.
     pub short_roles: Vec<(Text, usize)>,
     pub next_widening: Option<Time>,
-    /// A round would find the ticket a match, unless an earlier anchor took its partners.
-    pub has_a_match: bool,
 }
 
-pub type Obstacles = SmallVec<[Obstacle; 2]>;
+/// What a search for the ticket came to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Prospect {
+    /// A round would find it a match, unless an earlier anchor took its partners.
+    Match {
+        /// One of its tickets came so lately that the pool may still be gathering, or hoping for a closer match.
+        is_gathering: bool,
+    },
+    Impossible(Lack),
+    Unknown(Doubt),
+}
+
+#[derive(Debug)]
+pub struct Examined {
+    pub ticket: Handle,
+    /// All that keeps it out of a match with this one.
+    pub obstacles: SmallVec<[Obstacle; 2]>,
+    /// It would bring a player of a kind that is missing.
+    pub would_help: bool,
+}
 
 /// A requirement is given by its place among its ticket's, which the pool's follow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,47 +62,125 @@ pub enum Obstacle {
     Rules,
 }
 
+/// What some tickets lack for the smallest match, if they could all play together.
+struct Missing {
+    players: usize,
+    /// By role.
+    roles: Vec<usize>,
+}
+
 impl Engine {
     /// Diagnoses a waiting ticket. It takes time in proportion to the queue, and proposes nothing.
     pub fn explain(&mut self, ticket: Handle, now: Time) -> Diagnosis {
         self.catch_up(now).ok();
-        let context = self.queue.context(&self.pool, now, self.seats);
-        let others = self.queue.available().filter(|other| *other != ticket);
-        let mut candidates: Vec<_> = others.map(|other| (other, obstacles(context, ticket, other))).collect();
+        let mut search = Search::new(&self.queue, now, self.runner.as_mut());
+        (search.effort, search.is_probe) = (Effort::LAST, true);
+        let prospect = match search.attempt(ticket, &mut self.scratch).outcome {
+            Outcome::Found(proposal) => {
+                let (context, span) = (self.queue.context(now), 2 * Gather::longest_span(self.queue.settings()));
+                Prospect::Match {
+                    is_gathering: proposal.parties().any(|member| context.wait(context.ticket(member)) < span),
+                }
+            }
+            Outcome::Impossible(shortage) => Prospect::Impossible(shortage.lack),
+            Outcome::Unknown(doubt) => Prospect::Unknown(doubt),
+            Outcome::Stopped(_) => Prospect::Unknown(Doubt::RulesFailed),
+        };
+        // The hooks get a round's time again.
+        self.catch_up(now).ok();
+        let mut candidates = self.examine(ticket, now);
+
+        let context = self.queue.context(now);
+        let compatible = candidates.iter().filter(|other| other.obstacles.is_empty()).map(|other| other.ticket);
+        let company: Vec<_> = compatible.chain([ticket]).map(|handle| context.ticket(handle)).collect();
+        let (region, missing) = least_missing(&context, context.ticket(ticket), &company);
+        let short =
+            missing.roles.iter().enumerate().fold(0, |roles, (role, seats)| roles | u32::from(*seats > 0) << role);
+        for other in &mut candidates {
+            other.would_help =
+                if short == 0 { missing.players > 0 } else { context.ticket(other.ticket).roles() & short != 0 };
+        }
+        Diagnosis {
+            prospect,
+            candidates,
+            region: region.map(|reach| reach.name.clone()).unwrap_or_default(),
+            missing_players: missing.players,
+            short_roles: context
+                .pool
+                .roles
+                .iter()
+                .cloned()
+                .zip(missing.roles)
+                .filter(|(_, seats)| *seats > 0)
+                .collect(),
+            next_widening: self.queue.next_widening_of(ticket),
+        }
+    }
+
+    /// The `requirements` hook is asked about the first of those that nothing else rules out.
+    fn examine(&mut self, ticket: Handle, now: Time) -> Vec<Examined> {
+        let (context, constraints) = (self.queue.context(now), self.queue.constraints());
+        let examined = |other| Examined {
+            ticket: other,
+            obstacles: obstacles(context, constraints, [ticket, other]),
+            would_help: false,
+        };
+        let mut candidates: Vec<_> = self.queue.available().filter(|other| *other != ticket).map(examined).collect();
         if let Some(runner) = &mut self.runner {
-            for (other, obstacles) in candidates.iter_mut().filter(|(_, obstacles)| obstacles.is_empty()) {
-                let mut allowed = vec![*other];
+            for other in
+                candidates.iter_mut().filter(|other| other.obstacles.is_empty()).take(limits::EXPLAINED_CANDIDATES)
+            {
+                let mut allowed = vec![other.ticket];
                 if runner.retain_mutual(ticket, &mut allowed).is_ok() && allowed.is_empty() {
-                    obstacles.push(Obstacle::Rules);
+                    other.obstacles.push(Obstacle::Rules);
                 }
             }
         }
-
-        let compatible = candidates.iter().filter(|(_, obstacles)| obstacles.is_empty()).map(|(other, _)| *other);
-        let company: Vec<_> = compatible.chain([ticket]).map(|handle| context.ticket(handle)).collect();
-        let players = || company.iter().flat_map(|member| &member.players);
-        let waited = company.iter().any(|member| context.wait(member) >= self.pool.settings.fill_wait);
-        let seats = if waited { self.seats.min } else { self.seats.max };
-        let unfilled = self.pool.quota.unfilled(players().map(|player| &player.roles));
-        let short_roles = self
-            .pool
-            .roles
-            .iter()
-            .cloned()
-            .zip(unfilled.kept(self.pool.roles.len()).iter().map(|seats| usize::from(*seats)));
-        Diagnosis {
-            missing_players: seats.saturating_sub(players().count()),
-            short_roles: short_roles.filter(|(_, short)| *short > 0).collect(),
-            next_widening: self.queue.alarm(ticket),
-            has_a_match: matches!(self.searcher(now).attempt(ticket).outcome, Outcome::Found(_)),
-            candidates,
-        }
+        candidates
     }
 }
 
-fn obstacles(context: MatchContext, ticket: Handle, candidate: Handle) -> Obstacles {
-    let (own, other) = (context.ticket(ticket), context.ticket(candidate));
-    let mut found = Obstacles::new();
+/// Of the regions that are open to a ticket, the one in which its company lacks least.
+fn least_missing<'a>(
+    context: &MatchContext,
+    own: &'a CompiledTicket,
+    company: &[&CompiledTicket],
+) -> (Option<&'a Reach>, Missing) {
+    let in_region = |reach: &'a Reach| {
+        let reaches = |other: &&CompiledTicket| {
+            context.open_regions(other).is_none_or(|mut regions| regions.any(|theirs| theirs.region == reach.region))
+        };
+        (reach, missing(context, company.iter().copied().filter(reaches)))
+    };
+    let lack = |missing: &Missing| missing.players.max(missing.roles.iter().sum());
+    let regions = context.open_regions(own).into_iter().flatten().map(in_region);
+    match regions.min_by(|a, b| lack(&a.1).cmp(&lack(&b.1)).then(a.0.worst_ms.total_cmp(&b.0.worst_ms))) {
+        Some((reach, missing)) => (Some(reach), missing),
+        None => (None, missing(context, company.iter().copied())),
+    }
+}
+
+fn missing<'a>(context: &MatchContext, company: impl Iterator<Item = &'a CompiledTicket> + Clone) -> Missing {
+    let pool = context.pool;
+    let may_be_short = company.clone().any(|member| context.wait(member) >= pool.settings.fill_wait);
+    let seats = if may_be_short { context.seats.min } else { context.seats.max };
+    let mut matching = RoleMatching::new(&pool.quota);
+    for player in company.clone().flat_map(|member| &member.players) {
+        let roles = player.roles.mask & !(1 << OPEN);
+        if roles & matching.open_roles() != 0 {
+            matching.add(roles, 0);
+        }
+    }
+    let mut roles: Vec<_> = matching.left().iter().take(pool.roles.len()).map(|seats| usize::from(*seats)).collect();
+    if roles.iter().sum::<usize>() <= pool.settings.seats.max.saturating_sub(seats) {
+        roles.clear();
+    }
+    Missing { players: seats.saturating_sub(company.map(CompiledTicket::seats).sum()), roles }
+}
+
+fn obstacles(context: MatchContext, constraints: &Constraints, pair: [Handle; 2]) -> SmallVec<[Obstacle; 2]> {
+    let [own, other] = pair.map(|handle| context.ticket(handle));
+    let mut found = SmallVec::new();
     found.extend(failed_requirements(&context, own, other).map(Obstacle::Requirement));
     found.extend(failed_requirements(&context, other, own).map(Obstacle::TheirRequirement));
     for (own, other) in [(own, other), (other, own)] {
@@ -91,8 +191,18 @@ fn obstacles(context: MatchContext, ticket: Handle, candidate: Handle) -> Obstac
         let lopsided = context.pool.gap_is_pairwise && !context.close_in_skill(own, other);
         found.extend(lopsided.then_some(Obstacle::TeamSkillGap));
     }
-    let (has_region, fits) = Group::probe(context, [ticket, candidate]);
-    found.extend((!has_region).then_some(Obstacle::Region));
+
+    let mut partial = PartialMatch::new(context);
+    let mut fits = own.seats() + other.seats() <= context.seats.max;
+    for handle in pair {
+        partial.push(handle);
+        let mut budget = Budget::of(usize::MAX);
+        fits = fits
+            && (partial.teams().is_empty()
+                || split::pack_latest(&mut partial, &constraints.shaping, &mut budget).is_ok());
+    }
+    let objections = constraints.all.objections(&partial);
+    found.extend(objections.map(|lack| if lack == Lack::Region { Obstacle::Region } else { Obstacle::Seats }));
     found.extend((!fits).then_some(Obstacle::Seats));
     found
 }
@@ -102,10 +212,10 @@ fn failed_requirements<'a>(
     own: &'a CompiledTicket,
     other: &'a CompiledTicket,
 ) -> impl Iterator<Item = usize> + use<'a> {
-    let trial = context.trial(own, other, &[]);
+    let check = context.pair_check(own, other, &[]);
     own.requirements()
         .iter()
         .enumerate()
-        .filter(move |(_, requirement)| !requirement.holds(&trial))
+        .filter(move |(_, requirement)| !requirement.holds(&check))
         .map(|(place, _)| place)
 }

@@ -12,7 +12,7 @@ use crate::model::{PoolSettings, Strategy, Time};
 const MEMORY_ARRIVALS: u32 = 32;
 /// A longer lull says no more than this one does, and would take long to forget.
 const LONGEST_LULL_SECONDS: f64 = 30.0;
-/// At one arrival a second, a pool of pairs would gather this long. See [`Gather::span`].
+/// At one arrival a second, a pool of pairs would gather this long. See [`Gather::adaptive_span`].
 const SCALE_SECONDS: f64 = 5.0;
 const MAX_SECONDS: f64 = 4.0;
 /// Gathering is worth it for the first of these many matches' worth of arrivals, and for no more than the second.
@@ -29,8 +29,6 @@ pub struct Gather {
     interval: f64,
     samples: u32,
     latest: Option<Time>,
-    /// When the next round is due, if anything has changed since the last.
-    due: Option<Time>,
 }
 
 impl Gather {
@@ -48,19 +46,19 @@ impl Gather {
         self.latest = self.latest.max(Some(submitted_at));
     }
 
-    /// Calls for a round, unless one is due sooner.
-    pub fn note_change(&mut self, pool: &PoolSettings, at: Time) {
-        let due = at + pool.gather.unwrap_or_else(|| self.span(pool));
-        self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
+    /// How long a change gathers before its round.
+    pub fn span(&self, pool: &PoolSettings) -> Duration {
+        pool.gather.unwrap_or_else(|| self.adaptive_span(pool))
     }
 
-    /// Says whether the round had been called for.
-    pub fn note_round(&mut self) -> bool {
-        self.due.take().is_some()
+    /// The longest that a change can gather.
+    pub fn longest_span(pool: &PoolSettings) -> Duration {
+        pool.gather.unwrap_or(Duration::from_secs_f64(MAX_SECONDS))
     }
 
-    pub fn due(&self, pool: &PoolSettings) -> Option<Time> {
-        self.due.map(|due| if pool.gather.is_some() { due } else { due.min(self.stopped_at()) })
+    /// When gathering ends early if no more tickets come. `None` if its time is fixed.
+    pub fn lull(&self, pool: &PoolSettings) -> Option<Time> {
+        pool.gather.is_none().then(|| self.stopped_at())
     }
 
     /// Tickets submitted after this are still gathering. `None` if none is.
@@ -76,7 +74,7 @@ impl Gather {
 
     /// Gaps in a match shrink in proportion to the tickets gathered, `rate * span`. For a given mean
     /// wait over busy and quiet hours, the mean gap is then least when the span goes as `1 / sqrt(rate)`.
-    fn span(&self, pool: &PoolSettings) -> Duration {
+    fn adaptive_span(&self, pool: &PoolSettings) -> Duration {
         let per_match = pool.seats.max as f64 * self.interval;
         let ideal = (SCALE_SECONDS * (per_match / 2.0).sqrt()).min(MOST_MATCHES * per_match).min(MAX_SECONDS);
         // A few arrivals are weak evidence that more will come.

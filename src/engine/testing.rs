@@ -4,6 +4,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use proptest::test_runner::{Config as ProptestConfig, RngSeed};
+
 use super::{Engine, Proposal};
 use crate::model::{
     Affinity, Attributes, Entry, Player, PoolSettings, Seats, Strategy, TeamShape, Ticket, Time, Value, Widening,
@@ -87,6 +89,24 @@ pub fn engine_with(pool: &PoolSettings, entries: &[Entry]) -> Engine {
 /// The matches of one round.
 pub fn play(pool: &PoolSettings, entries: &[Entry]) -> Vec<Proposal> {
     engine_with(pool, entries).round(NOW, usize::MAX).proposals
+}
+
+/// Runs and commits every round that is due by `until`, and returns each match with its time.
+pub fn play_until(engine: &mut Engine, until: Time) -> Vec<(Time, Proposal)> {
+    let mut matches = Vec::new();
+    for _ in 0..100_000 {
+        let Some(now) = engine.next_wake().filter(|wake| *wake <= until) else { return matches };
+        for proposal in engine.round(now, 2_000_000).proposals {
+            engine.settle(&proposal, true, now);
+            matches.push((now, proposal));
+        }
+    }
+    panic!("the engine does not go idle");
+}
+
+/// So many cases of a property, the same in every run.
+pub fn cases(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 
 pub fn places(proposal: &Proposal) -> Vec<usize> {

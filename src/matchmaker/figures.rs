@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use prost::Message;
 
+use crate::engine::{Round, spread};
 use crate::model::limits;
 use crate::wire::v1;
 
@@ -24,9 +25,10 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub fn note_round(&mut self, cut_short: bool) {
+    pub fn note_round(&mut self, round: &Round) {
         self.counts.rounds += 1;
-        self.counts.rounds_cut_short += u64::from(cut_short);
+        self.counts.rounds_cut_short += u64::from(round.cut_short);
+        self.counts.searches_out_of_budget += round.undecided as u64;
     }
 
     pub fn note_match(&mut self, formed: v1::RecentMatch, waits: &[f64]) {
@@ -35,7 +37,7 @@ impl Figures {
         waits.iter().for_each(|wait| remember(&mut self.waits, *wait, RECENT));
         remember(&mut self.skill_spreads, formed.skill_spread, RECENT);
         if formed.team_skills.len() > 1 {
-            remember(&mut self.team_skill_gaps, crate::engine::spread(formed.team_skills.iter().copied()), RECENT);
+            remember(&mut self.team_skill_gaps, spread(formed.team_skills.iter().copied()), RECENT);
         }
         remember(&mut self.matches, formed, limits::RECENT_MATCHES);
     }

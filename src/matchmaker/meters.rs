@@ -29,6 +29,7 @@ pub struct Meters {
     held_tickets: ByPool<Gauge>,
     matches: ByPool<Counter>,
     rounds_cut_short: ByPool<Counter>,
+    searches_out_of_budget: ByPool<Counter>,
     waits: ByPool<Histogram>,
     rounds: ByPool<Histogram>,
     hook_calls: ByHook<Counter>,
@@ -54,6 +55,7 @@ impl Meters {
             held_tickets: Family::default(),
             matches: Family::default(),
             rounds_cut_short: Family::default(),
+            searches_out_of_budget: Family::default(),
             waits: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 3.0, 12))),
             rounds: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.000_1, 4.0, 8))),
             hook_calls: Family::default(),
@@ -65,6 +67,11 @@ impl Meters {
         registry.register("held_tickets", "Tickets set aside because hooks fail on them", meters.held_tickets.clone());
         registry.register("matches", "Matches formed", meters.matches.clone());
         registry.register("rounds_cut_short", "Rounds that ran out of budget", meters.rounds_cut_short.clone());
+        registry.register(
+            "searches_out_of_budget",
+            "Searches that ended with neither a match nor a proof",
+            meters.searches_out_of_budget.clone(),
+        );
         registry.register("ticket_wait_seconds", "How long matched tickets waited", meters.waits.clone());
         registry.register("round_seconds", "How long rounds took", meters.rounds.clone());
         registry.register("hook_calls", "Calls of a module's hooks", meters.hook_calls.clone());
@@ -113,6 +120,8 @@ impl Meter {
         let Self { meters, label, .. } = self;
         meters.matches.get_or_create(label).inc_by(stats.matches - self.stats.matches);
         meters.rounds_cut_short.get_or_create(label).inc_by(stats.rounds_cut_short - self.stats.rounds_cut_short);
+        let undecided = stats.searches_out_of_budget - self.stats.searches_out_of_budget;
+        meters.searches_out_of_budget.get_or_create(label).inc_by(undecided);
         for hook in hooks.clone() {
             let earlier =
                 self.rules.hooks.iter().find(|earlier| earlier.hook == hook.hook).cloned().unwrap_or_default();

@@ -1,5 +1,6 @@
 //! One queue's engine, kept in step with the store's records. It has no clock and does no I/O.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -23,6 +24,8 @@ pub struct Queue {
     handles: HashMap<Key, Handle>,
     /// By handle.
     parts: Vec<Option<Part>>,
+    /// Of the parts that have one.
+    deadlines: BTreeSet<(Time, Handle)>,
     /// The latest round's, until they are settled.
     proposals: Vec<Proposal>,
     figures: Figures,
@@ -32,6 +35,8 @@ pub struct Queue {
 struct Part {
     sighting: Sighting,
     since: Time,
+    /// From this time on no match of it can be committed, whether or not it has been swept.
+    deadline: Option<Time>,
     /// Empty for the usual ticket, which is one player of its own id.
     player_ids: Box<[Text]>,
     record: Record,
@@ -49,6 +54,7 @@ impl Queue {
             rules_version: rules_version.unwrap_or_default(),
             handles: HashMap::default(),
             parts: Vec::new(),
+            deadlines: BTreeSet::new(),
             proposals: Vec::new(),
             figures: Figures::default(),
         }
@@ -80,9 +86,13 @@ impl Queue {
     pub fn apply(&mut self, changes: impl IntoIterator<Item = Change>, now: Time) {
         let mut arrivals = Vec::new();
         for Change { key, record } in changes {
-            let current = self.handles.get(&key).and_then(|handle| self.parts[*handle as usize].as_mut());
+            let current = self.handles.get(&key).copied();
             match (current, record.and_then(|record| Part::of(&key, record))) {
-                (Some(current), Some(latest)) if current.sighting == latest.sighting => *current = latest,
+                (Some(handle), Some(latest))
+                    if self.parts[handle as usize].as_ref().is_some_and(|part| part.sighting == latest.sighting) =>
+                {
+                    self.replace_part(handle, Some(latest));
+                }
                 (_, latest) => {
                     self.remove(&key, now);
                     arrivals.extend(latest);
@@ -101,14 +111,15 @@ impl Queue {
                 self.parts.resize_with(handle as usize + 1, || None);
             }
             self.handles.insert(part.sighting.key.clone(), handle);
-            self.parts[handle as usize] = Some(part);
+            self.replace_part(handle, Some(part));
         }
     }
 
     /// Runs a round, and returns the matches to commit. [`Queue::settle`] must follow.
     pub fn round(&mut self, now: Time) -> Vec<Forming> {
+        self.drop_overdue(now);
         let round = self.engine.round(now, ROUND_STEPS);
-        self.figures.note_round(round.cut_short);
+        self.figures.note_round(&round);
         self.proposals = round.proposals;
         self.proposals.iter().map(|proposal| self.forming(proposal)).collect()
     }
@@ -169,7 +180,8 @@ impl Queue {
     /// Counts a committed match, and adds its tickets' waits to the round's.
     fn forget_matched(&mut self, proposal: &Proposal, formed: v1::Match, waits: &mut Vec<f64>, now: Time) {
         let earlier = waits.len();
-        for part in proposal.parties().filter_map(|handle| self.parts[handle as usize].take()) {
+        for handle in proposal.parties() {
+            let Some(part) = self.replace_part(handle, None) else { continue };
             self.handles.remove(&part.sighting.key);
             waits.extend((part.sighting.key.kind == Kind::Ticket).then(|| now.since(part.since).as_secs_f64()));
         }
@@ -185,21 +197,39 @@ impl Queue {
 
     fn remove(&mut self, key: &Key, now: Time) {
         if let Some(handle) = self.handles.remove(key) {
-            self.parts[handle as usize] = None;
+            self.replace_part(handle, None);
             self.engine.remove(handle, now);
         }
+    }
+
+    /// Drops what is due, as its match would be refused while others took its partners. If it was renewed in time, the feed brings it back.
+    fn drop_overdue(&mut self, now: Time) {
+        while let Some(&(_, handle)) = self.deadlines.first().filter(|(deadline, _)| *deadline <= now) {
+            if let Some(part) = self.replace_part(handle, None) {
+                self.remove(&part.sighting.key, now);
+            }
+        }
+    }
+
+    fn replace_part(&mut self, handle: Handle, part: Option<Part>) -> Option<Part> {
+        let deadline = |part: &Option<Part>| Some((part.as_ref()?.deadline?, handle));
+        if let Some(earlier) = deadline(&self.parts[handle as usize]) {
+            self.deadlines.remove(&earlier);
+        }
+        self.deadlines.extend(deadline(&part));
+        std::mem::replace(&mut self.parts[handle as usize], part)
     }
 }
 
 impl Part {
     /// `None` unless the record is of something that can be matched.
     fn of(key: &Key, record: Record) -> Option<Self> {
-        let (arrival, revision, since, mut player_ids) = if key.kind == Kind::Backfill {
+        let (arrival, revision, since, deadline, mut player_ids) = if key.kind == Kind::Backfill {
             let backfill = BackfillRecord::from_record(&record)?;
-            (backfill.arrival, backfill.revision, backfill.opened_at, Vec::new())
+            (backfill.arrival, backfill.revision, backfill.opened_at, Some(Time(backfill.expires_at)), Vec::new())
         } else {
             let ticket = TicketRecord::from_record(&record).filter(TicketRecord::is_matchable)?;
-            (ticket.arrival, ticket.revision, ticket.submitted_at, ticket.player_ids)
+            (ticket.arrival, ticket.revision, ticket.submitted_at, ticket.deadline(), ticket.player_ids)
         };
         if player_ids == [key.id.as_str()] {
             player_ids.clear();
@@ -207,6 +237,7 @@ impl Part {
         Some(Self {
             sighting: Sighting { key: key.clone(), arrival, revision },
             since: Time(since),
+            deadline,
             player_ids: player_ids.into_iter().map(Text::from).collect(),
             record,
         })

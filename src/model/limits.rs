@@ -42,7 +42,10 @@ pub const POOLS_A_PLAYER: usize = 32;
 pub const BATCH_ITEMS: usize = 10_000;
 /// Tickets in one page of `ListTickets`.
 pub const PAGE_TICKETS: usize = 1_000;
-/// The tickets that `ExplainTicket` tries one against.
+/// The tickets that `ExplainTicket` searches among, and the size of their records.
+pub const EXPLAINED_TICKETS: usize = 100_000;
+pub const EXPLAINED_BYTES: usize = 32 << 20;
+/// Those whose obstacles it counts.
 pub const EXPLAINED_CANDIDATES: usize = 5_000;
 /// Calls of `ExplainTicket` in progress on one node.
 pub const EXPLANATIONS: usize = 8;

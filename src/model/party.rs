@@ -24,12 +24,29 @@ impl Ticket {
     /// The skill of the player at `index`: their own, else the ticket's, else the pool's default.
     #[inline]
     pub fn skill(&self, index: usize, pool: &PoolSettings) -> f64 {
-        let of = |attributes: &Attributes| {
-            let ordinal = || Some(attributes.number("mu")? - 3.0 * attributes.number("sigma")?);
-            attributes.number(&pool.skill_attribute).or_else(ordinal)
-        };
-        let own = self.players.get(index).and_then(|player| of(&player.attributes));
-        own.or_else(|| of(&self.attributes)).unwrap_or(pool.default_skill)
+        let own = self.players.get(index).and_then(|player| skill_in(&player.attributes, pool));
+        own.or_else(|| skill_in(&self.attributes, pool)).unwrap_or(pool.default_skill)
+    }
+
+    /// The skill at which each player counts toward a team's, where that is not their own: a party's
+    /// stated skill, or what `partyAttributes` makes of its players'.
+    pub fn party_skill(&self, pool: &PoolSettings) -> Option<f64> {
+        if self.players.len() < 2 {
+            return None;
+        }
+        if let Some(stated) = skill_in(&self.attributes, pool) {
+            return Some(stated);
+        }
+        let skills = (0..self.seats()).map(|index| self.skill(index, pool));
+        match pool.party_rule(&pool.skill_attribute) {
+            PartyRule::Min => skills.reduce(f64::min),
+            PartyRule::Max => skills.reduce(f64::max),
+            PartyRule::Mean if ["mu", "sigma"].iter().all(|name| pool.party_rule(name) == PartyRule::Mean) => None,
+            PartyRule::Mean => {
+                let combined = self.all_attributes(pool);
+                skill_in(&combined, pool).filter(|_| combined.get(&pool.skill_attribute).is_none())
+            }
+        }
     }
 
     /// The regions that every player can reach, each with the worst of their latencies.
@@ -83,6 +100,13 @@ pub fn shared_values(tickets: &[&Ticket], pool: &PoolSettings) -> Attributes {
         (!common.is_empty()).then(|| (name.clone(), Value::List(common)))
     });
     Attributes(shared.collect())
+}
+
+/// The pool's skill attribute, or else the OpenSkill ordinal.
+#[inline]
+fn skill_in(attributes: &Attributes, pool: &PoolSettings) -> Option<f64> {
+    let ordinal = || Some(attributes.number("mu")? - 3.0 * attributes.number("sigma")?);
+    attributes.number(&pool.skill_attribute).or_else(ordinal)
 }
 
 /// One value for a party, from the values of those players who have one.

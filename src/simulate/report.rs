@@ -9,13 +9,21 @@ use crate::wire::v1::{self, TicketState};
 
 const BANDS: usize = 5;
 
+/// A ticket that has not ended.
+struct Live {
+    /// In [`Tally::tickets`].
+    place: usize,
+    skills: Vec<f64>,
+    /// What each of its players counts at in a team.
+    team_skill: f64,
+}
+
 /// Follows a run, and keeps what a report needs.
 #[derive(Default)]
 pub struct Tally {
     pub(super) tickets: Vec<Fate>,
     pub(super) matches: Vec<Quality>,
-    /// The live tickets: their places in `tickets`, and their players' skills.
-    live: HashMap<Text, (usize, Vec<(Text, f64)>)>,
+    live: HashMap<Text, Live>,
     refused: usize,
     first_refusal: Option<String>,
 }
@@ -87,13 +95,10 @@ impl Tally {
         match *happening {
             Happening::Progress => {}
             Happening::Arrived { ticket, settings, strict, estimate } => {
-                let skills: Vec<_> = ticket
-                    .player_ids()
-                    .zip(0..)
-                    .map(|(id, index)| (id.clone(), ticket.skill(index, settings)))
-                    .collect();
-                let skill = mean(skills.iter().map(|(_, skill)| *skill)).unwrap_or_default();
-                self.live.insert(ticket.id.clone(), (self.tickets.len(), skills));
+                let skills: Vec<_> = (0..ticket.seats()).map(|index| ticket.skill(index, settings)).collect();
+                let skill = mean(skills.iter().copied()).unwrap_or_default();
+                let team_skill = ticket.party_skill(settings).unwrap_or(skill);
+                self.live.insert(ticket.id.clone(), Live { place: self.tickets.len(), skills, team_skill });
                 self.tickets.push(Fate {
                     arrived: now,
                     skill,
@@ -108,13 +113,13 @@ impl Tally {
             Happening::Matched(formed) => {
                 let quality = self.quality(formed);
                 self.matches.push(quality);
-                for (place, _) in formed.ticket_ids.iter().filter_map(|id| self.live.get(id.as_str())) {
+                for Live { place, .. } in formed.ticket_ids.iter().filter_map(|id| self.live.get(id.as_str())) {
                     let fate = &mut self.tickets[*place];
                     (fate.wait, fate.quality) = (Some(now.since(fate.arrived).as_secs_f64()), Some(quality));
                 }
             }
             Happening::Ended { id, record } => {
-                if let Some((place, _)) = self.live.remove(id) {
+                if let Some(Live { place, .. }) = self.live.remove(id) {
                     (self.tickets[place].state, self.tickets[place].skips) = (record.state(), record.skips);
                 }
             }
@@ -126,10 +131,10 @@ impl Tally {
     }
 
     fn quality(&self, formed: &v1::Match) -> Quality {
-        let players = |ticket: &str| self.live.get(ticket).into_iter().flat_map(|(_, skills)| skills);
-        let skills = || formed.ticket_ids.iter().flat_map(|id| players(id)).map(|(_, skill)| *skill);
+        let tickets = || formed.ticket_ids.iter().filter_map(|id| self.live.get(id.as_str()));
+        let skills = || tickets().flat_map(|ticket| &ticket.skills).copied();
         let centre = mean(skills()).unwrap_or_default();
-        let skill = |seat: &v1::Seat| players(&seat.ticket_id).find(|(id, _)| *id == seat.id).map(|(_, skill)| *skill);
+        let skill = |seat: &v1::Seat| self.live.get(seat.ticket_id.as_str()).map(|ticket| ticket.team_skill);
         let means = sorted(formed.teams.iter().filter_map(|team| mean(team.players.iter().filter_map(skill))));
         Quality {
             spread: mean(skills().map(|skill| (skill - centre).powi(2))).unwrap_or_default().sqrt(),

@@ -8,6 +8,7 @@ mod json;
 mod matches;
 mod schema;
 mod settings;
+mod summary;
 mod ticket;
 mod value;
 
@@ -18,13 +19,14 @@ use prost_reflect::{DescriptorPool, MessageDescriptor};
 pub use self::backfill::{backfill_entry, backfill_lifetime};
 pub use self::compat::{crymatch_pool, ticket_from_crymatch};
 pub use self::document::{Document, JsonError, nearest, read_choice};
-pub use self::explanation::{Circumstances, explanation_to_wire};
+pub use self::explanation::explanation_to_wire;
 pub use self::generated::cry_match as crymatch;
 pub use self::generated::matchwright::{internal, v1};
 pub use self::json::{dynamic_to_json, to_json, to_json_value, value_to_json};
 pub use self::matches::match_to_wire;
 pub use self::schema::json_schema;
 pub use self::settings::settings_from_wire;
+pub use self::summary::Circumstances;
 pub use self::ticket::{fill_in, stored_entry, ticket_from_wire, ticket_to_wire};
 pub use self::value::{attributes_from_wire, attributes_to_wire, check_json, time_from_wire, timestamp};
 

@@ -115,22 +115,25 @@ def test_a_chat_player_who_turns_casual_gets_the_game_that_strictness_kept_them_
     chat, matches = Chat(stack, node), node.stream("StreamMatches")
 
     def next_game(assignment):
-        acknowledge(node, matches.next(), assignment)
-        return sorted([chat.hear(), chat.hear()])
+        """What the bot says of the next match, and its sides in their order."""
+        match = matches.next()
+        acknowledge(node, match, assignment)
+        return sorted([chat.hear(), chat.hear()]), [team["players"][0]["id"] for team in match["teams"]]
 
     assert "you are strict" in chat.say("anna: ?matchmaking strict")
     assert "you are strict" in chat.say("anna: ?matchmaking")
     for line in ["anna: ?join 30", "ben: ?join 10", "cleo: ?join 11"]:
         chat.say(line)
-    assert next_game("host:1") == [f"@{who} your game is ready at host:1; cleo vs ben" for who in ["ben", "cleo"]]
+    heard, sides = next_game("host:1")
+    assert heard == [f"@{who} your game is ready at host:1; {' vs '.join(sides)}" for who in ["ben", "cleo"]]
 
     chat.say("dan: ?join 12")
     anna = waiting(node, "squad")[0]
     assert "you are casual" in chat.say("anna: ?matchmaking casual")
     match_of(node, anna)
     assert chat.say("anna: ?leave") == "@anna it is too late for that"
-    expected = [f'@{who} your game is ready at {{"ports":[1,2]}}; anna vs dan' for who in ["anna", "dan"]]
-    assert next_game({"ports": [1, 2]}) == expected
+    heard, sides = next_game({"ports": [1, 2]})
+    assert heard == [f'@{who} your game is ready at {{"ports":[1,2]}}; {" vs ".join(sides)}' for who in ["anna", "dan"]]
 
 
 def test_the_chat_bot_tells_of_an_expiry_and_outlives_the_server(serve, stack):

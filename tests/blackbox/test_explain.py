@@ -1,12 +1,14 @@
 """`ExplainTicket` and `ticket explain`: why a ticket still waits."""
 
 import json
+import random
 import re
 
 import pytest
 from calls import EAGER, IDLE, Code, acknowledge, get, match_of, reaches, refusal, seconds, state, submit, ticket
 from harness import ROOT, matchwright, wait_until
 from rules_guests import faulty
+from scrapes import Scrape
 
 # No round comes while a test runs, so tickets that could match stay where they are.
 PAUSED = {"gatherSeconds": 3600}
@@ -287,6 +289,35 @@ def test_a_long_queue_is_sampled_and_a_small_partition_behind_it_is_not_missed(s
     assert explain(node, crowded)["candidates"] == 5000
     submit(node, *(ticket(id, "pool", attributes={"mode": "quiet"}) for id in "abc"))
     assert explain(node, "a").get("candidates") == 2
+
+
+def test_a_lack_is_named_though_thousands_who_would_not_help_came_first(serve):
+    node = serve({"pools": {"pool": PAUSED | ROLES | {"requirements": [NEAR]}}})
+
+    def plays(role, skill):
+        return players(having(skill=skill) | {"roles": [role], "latencyMs": {"eu": 20}})
+
+    others = [plays("damage", 0)] * 6000 + [plays(role, 1000) for role in ["tank", "healer", "healer", "damage"]]
+    explanation = explain(node, queue(node, "pool", plays("damage", 1000), others))
+    assert (explanation["prospect"], explanation["lack"]) == ("PROSPECT_NO_MATCH_EXISTS", '1 "tank" in "eu"')
+    assert (explanation["compatibleCandidates"], explanation["region"]) == (4, "eu")
+    assert "4 of 6004" in explanation["summary"] and "skill" not in explanation["summary"]
+
+
+@pytest.mark.parametrize(
+    ("count", "prospect", "words"),
+    [(11, "NO_MATCH_EXISTS", "maxTeamSkillGap"), (40, "OUT_OF_BUDGET", "ran out of budget")],
+)
+def test_a_proof_is_told_from_a_search_that_ran_out_of_budget(serve, count, prospect, words):
+    node = serve({"pools": {"pool": EAGER | {"teams": [{"count": 2, "size": 5}], "maxTeamSkillGap": 0}}})
+    dice = random.Random(1)
+    own, *others = (having(skill=1000 + 500 * dice.random()) for _ in range(count))
+    explanation = explain(node, queue(node, "pool", own, others))
+    assert (explanation["prospect"], words in explanation["summary"]) == (f"PROSPECT_{prospect}", True)
+    stats = wait_until(lambda: (now := node.call("GetPool", {"name": "pool"}).get("stats", {})).get("rounds") and now)
+    assert ("searchesOutOfBudget" in stats) == (prospect == "OUT_OF_BUDGET")
+    counted = Scrape(node).value("searches_out_of_budget_total", pool="pool")
+    assert counted >= int(stats.get("searchesOutOfBudget", 0))
 
 
 def test_the_command_prints_a_line_for_each_obstacle(serve):

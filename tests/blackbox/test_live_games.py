@@ -226,10 +226,9 @@ def test_backfills_that_lapsed_or_closed_take_nobody(start):
     wait_until(lambda: time.time() > seconds(lapsing["expireTime"]))
     front.queue("a", "b", "c")
     matches = [front.next_match(), front.next_match()]
-    assert sorted((match["tickets"], match.get("backfillId")) for match in matches) in [
-        [(["a"], "open"), (["b", "c"], None)],
-        # Until it is swept, the lapsed one may still propose "a". That commit is refused, and "b" has the seat by then.
-        [(["a", "c"], None), (["b"], "open")],
+    assert sorted((match["tickets"], match.get("backfillId")) for match in matches) == [
+        (["a"], "open"),
+        (["b", "c"], None),
     ]
 
 

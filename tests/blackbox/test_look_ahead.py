@@ -262,7 +262,8 @@ def test_skill_is_the_named_attribute_or_the_ordinal_or_the_default(tmp_path):
     }
     events = [{"at": 0, "submit": {"id": id, "attributes": attributes}} for id, attributes in people.items()]
     settings = {
-        "teams": [{"count": 4, "size": 1}],
+        # Teams of different shapes keep the order of the draft.
+        "teams": [{"name": role, "roles": {role: 1}} for role in ["first", "second", "third", "fourth"]],
         "teamFormation": "snake",
         "skillAttribute": "mmr",
         "defaultSkill": 20,

@@ -62,6 +62,10 @@ impl<'a> CompiledAttributes<'a> {
         }
     }
 
+    pub fn names(self) -> impl Iterator<Item = Symbol> {
+        self.items.iter().map(|[name, _]| name.untagged())
+    }
+
     pub fn has(self, attribute: Symbol) -> bool {
         self.find(attribute).is_some()
     }

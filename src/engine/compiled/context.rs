@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::pool::CompiledPool;
 use super::requirement::PairCheck;
 use super::symbol::Symbol;
-use super::ticket::{CompiledTicket, blocks};
+use super::ticket::{CompiledTicket, Reach, blocks};
 use crate::engine::Handle;
-use crate::model::{AvoidScope, RelaxBy, Seats, Time};
+use crate::model::{AvoidScope, RelaxBy, Seats, Time, Widening};
 
 /// What stands still during a search.
 #[derive(Clone, Copy)]
@@ -30,12 +30,23 @@ impl<'a> MatchContext<'a> {
         self.now.since(ticket.submitted_at)
     }
 
+    /// The stage that a ticket's wait has reached.
+    #[inline]
+    pub fn stage(&self, ticket: &CompiledTicket) -> usize {
+        self.pool.stages[1..].iter().take_while(|start| **start <= self.wait(ticket)).count()
+    }
+
     /// The wait that widens `ticket`'s limits in company whose oldest came at `oldest`.
     #[inline]
     pub fn widening_wait(&self, ticket: &CompiledTicket, oldest: Time) -> Duration {
+        self.now.since(self.widening_since(ticket, oldest))
+    }
+
+    #[inline]
+    fn widening_since(&self, ticket: &CompiledTicket, oldest: Time) -> Time {
         match self.pool.settings.relax_by {
-            RelaxBy::Own => self.wait(ticket),
-            RelaxBy::Oldest => self.now.since(oldest.min(ticket.submitted_at)),
+            RelaxBy::Own => ticket.submitted_at,
+            RelaxBy::Oldest => oldest.min(ticket.submitted_at),
         }
     }
 
@@ -55,12 +66,12 @@ impl<'a> MatchContext<'a> {
 
     #[inline(always)]
     pub fn meets_requirements(&self, own: &CompiledTicket, other: &CompiledTicket, unshared: &[Symbol]) -> bool {
-        let wait = || self.widening_wait(own, other.submitted_at);
-        own.requirements().all_hold(other.attributes(), wait, || self.trial(own, other, unshared))
+        let wait_micros = || self.now.0.saturating_sub(self.widening_since(own, other.submitted_at).0);
+        own.requirements().all_hold(other.attributes(), wait_micros, || self.pair_check(own, other, unshared))
     }
 
     #[inline(never)]
-    pub fn trial<'t>(
+    pub fn pair_check<'t>(
         &self,
         own: &'t CompiledTicket,
         other: &'t CompiledTicket,
@@ -98,9 +109,47 @@ impl<'a> MatchContext<'a> {
         skill - other.lowest_skill() > self.pool.settings.strict_disparity
     }
 
+    /// The loosest that one of the pool's limits can be for this ticket, until its next widening.
+    pub fn loosest(&self, limit: &Widening, ticket: &CompiledTicket) -> f64 {
+        match self.pool.settings.relax_by {
+            RelaxBy::Own => limit.at(self.wait(ticket)),
+            RelaxBy::Oldest => limit.widest_from(self.wait(ticket)),
+        }
+    }
+
+    /// The regions in which a ticket could play in some company. `None` if it plays anywhere.
+    pub fn open_regions<'t>(
+        &self,
+        ticket: &'t CompiledTicket,
+    ) -> Option<impl Iterator<Item = &'t Reach> + use<'a, 't>> {
+        let reach = ticket.reach()?;
+        let (context, limit_ms) = (*self, self.loosest(&self.pool.settings.max_latency_ms, ticket));
+        Some(
+            reach
+                .iter()
+                .filter(move |reach| reach.worst_ms <= limit_ms && !context.avoids_region(ticket, reach.region)),
+        )
+    }
+
+    /// A bit for each of a ticket's open regions, which others may share. All are set if it plays anywhere.
+    #[inline]
+    pub fn region_bits(&self, ticket: &CompiledTicket) -> u32 {
+        self.open_regions(ticket).map_or(u32::MAX, |open| open.fold(0, |bits, reach| bits | reach.region.bit()))
+    }
+
+    /// A ticket's worst latency to a region: 0 if it plays anywhere, and infinite if it cannot play there.
+    #[inline]
+    pub fn latency_ms(&self, ticket: &CompiledTicket, region: Symbol) -> f64 {
+        if self.avoids_region(ticket, region) {
+            return f64::INFINITY;
+        }
+        let Some(reach) = ticket.reach() else { return 0.0 };
+        reach.iter().find(|reach| reach.region == region).map_or(f64::INFINITY, |reach| reach.worst_ms)
+    }
+
     /// Whether a ticket is staying out of a region, after a release.
-    pub fn avoids_region(&self, ticket: &CompiledTicket, region: Symbol) -> bool {
-        ticket.avoided_regions().iter().any(|(avoided_regions, until)| *avoided_regions == region && self.now < *until)
+    fn avoids_region(&self, ticket: &CompiledTicket, region: Symbol) -> bool {
+        ticket.avoided_regions().iter().any(|(avoided, until)| *avoided == region && self.now < *until)
     }
 }
 

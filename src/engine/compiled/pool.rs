@@ -1,11 +1,12 @@
 //! A pool's settings in the form that matching uses.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::roles::Quota;
 use super::symbol::Symbol;
-use crate::model::{PoolSettings, Seats, Text};
+use crate::model::{PoolSettings, RelaxBy, Seats, Text};
 
 /// What every round of a pool needs and no round changes.
 #[derive(Debug)]
@@ -21,6 +22,8 @@ pub struct CompiledPool {
     pub quota: Quota,
     /// The waits at which some setting changes for every ticket, in order.
     pub steps: Vec<Duration>,
+    /// The waits from which a match's oldest ticket changes what the whole match may be, in order. The first is zero.
+    pub stages: Vec<Duration>,
     /// The team skill gap is a matter of pairs, because each team is one player.
     pub gap_is_pairwise: bool,
     /// A rules module's hook takes the place of all requirements.
@@ -47,11 +50,11 @@ impl CompiledPool {
                     .unwrap_or(index),
             })
             .collect();
-        let widening = settings.max_latency_ms.0.iter().chain(&settings.max_team_skill_gap.0);
-        let mut steps: Vec<_> = widening.map(|(after, _)| *after).chain([settings.fill_wait]).collect();
-        steps.retain(|step| !step.is_zero());
-        steps.sort_unstable();
-        steps.dedup();
+        let limits = settings.max_latency_ms.0.iter().chain(&settings.max_team_skill_gap.0);
+        let widenings = limits.map(|(after, _)| *after);
+        let steps = distinct(widenings.clone().chain([settings.fill_wait]).filter(|step| !step.is_zero()));
+        let by_oldest = widenings.filter(|_| settings.relax_by == RelaxBy::Oldest);
+        let stages = distinct(by_oldest.chain([Duration::ZERO, settings.fill_wait]));
         Self {
             quota: teams.iter().map(|team| &team.quota).sum(),
             gap_is_pairwise: settings.max_team_skill_gap.is_set() && teams.iter().all(|team| team.seats.max == 1),
@@ -60,17 +63,13 @@ impl CompiledPool {
             roles,
             teams,
             steps,
+            stages,
             ignores_requirements,
         }
     }
+}
 
-    /// The roles that `supply` has too few players for. None if the smallest match can leave those seats empty.
-    pub fn short_roles(&self, seats: Seats, mut supply: impl FnMut(usize) -> usize) -> u32 {
-        let (mut roles, mut empty) = (0, 0);
-        for (role, kept) in self.quota.kept(self.roles.len()).iter().enumerate() {
-            let short = usize::from(*kept).saturating_sub(supply(role));
-            (roles, empty) = (roles | u32::from(short > 0) << role, empty + short);
-        }
-        if empty > self.settings.seats.max.saturating_sub(seats.min) { roles } else { 0 }
-    }
+/// Some waits in order, each once.
+fn distinct(waits: impl Iterator<Item = Duration>) -> Vec<Duration> {
+    waits.collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -155,18 +155,18 @@ impl<'a> CompiledRequirements<'a> {
     pub fn all_hold<'t>(
         self,
         other: CompiledAttributes,
-        wait: impl Fn() -> Duration,
-        trial: impl Fn() -> PairCheck<'t>,
+        wait_micros: impl Fn() -> u64,
+        check: impl Fn() -> PairCheck<'t>,
     ) -> bool {
         for mut item in self.items {
             if item[0].tag() == STAGED
                 && let CompiledRequirement::Staged(stages) = self.read(item)
             {
-                item = &stages.versions.items[stages.current(wait())];
+                item = &stages.versions.items[stages.current(wait_micros())];
             }
             let holds = match item[0].tag() {
                 ONE_OF | NONE_OF | RANGE | WITHIN => self.read(item).holds_of(other),
-                _ => self.holds_in_full(item, &trial()),
+                _ => self.holds_in_full(item, &check()),
             };
             if !holds {
                 return false;
@@ -176,8 +176,8 @@ impl<'a> CompiledRequirements<'a> {
     }
 
     #[inline(never)]
-    fn holds_in_full(self, item: &[Symbol; 3], trial: &PairCheck) -> bool {
-        self.read(item).holds(trial)
+    fn holds_in_full(self, item: &[Symbol; 3], check: &PairCheck) -> bool {
+        self.read(item).holds(check)
     }
 
     /// Visits these tests and all inside them.
@@ -212,12 +212,13 @@ impl<'a> CompiledRequirements<'a> {
 impl<'a> Stages<'a> {
     /// The version in force after `wait`, and then the later ones.
     pub fn from(self, wait: Duration) -> impl Iterator<Item = CompiledRequirement<'a>> {
-        CompiledRequirements { items: &self.versions.items[self.current(wait)..], ..self.versions }.iter()
+        CompiledRequirements { items: &self.versions.items[self.current(wait.as_micros() as u64)..], ..self.versions }
+            .iter()
     }
 
     #[inline(always)]
-    fn current(self, wait: Duration) -> usize {
-        self.starts.iter().rposition(|start| start.bits() <= wait.as_micros() as u64).unwrap_or(0)
+    fn current(self, wait_micros: u64) -> usize {
+        self.starts.iter().rposition(|start| start.bits() <= wait_micros).unwrap_or(0)
     }
 
     /// The waits at which the requirement changes.
@@ -227,19 +228,19 @@ impl<'a> Stages<'a> {
 }
 
 impl CompiledRequirement<'_> {
-    pub fn holds(self, trial: &PairCheck) -> bool {
+    pub fn holds(self, check: &PairCheck) -> bool {
         match self {
             CompiledRequirement::Shared { attribute } => {
-                !trial.unshared.contains(&attribute)
-                    && trial.own.values(attribute).overlaps(trial.other.values(attribute))
+                !check.unshared.contains(&attribute)
+                    && check.own.values(attribute).overlaps(check.other.values(attribute))
             }
             CompiledRequirement::Any(requirements) => {
-                requirements.items.is_empty() || requirements.iter().any(|requirement| requirement.holds(trial))
+                requirements.items.is_empty() || requirements.iter().any(|requirement| requirement.holds(check))
             }
             CompiledRequirement::Staged(stages) => {
-                stages.from(trial.wait).next().is_some_and(|requirement| requirement.holds(trial))
+                stages.from(check.wait).next().is_some_and(|requirement| requirement.holds(check))
             }
-            _ => self.holds_of(trial.other),
+            _ => self.holds_of(check.other),
         }
     }
 

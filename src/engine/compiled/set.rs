@@ -3,7 +3,7 @@
 use super::symbol::Symbol;
 
 /// Whole numbers from 0 to 63, the usual codes for maps and modes, are bits. Other values are symbols.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Set<'a> {
     pub codes: u64,
     /// Ready for [`Symbol::is_in`].
@@ -32,6 +32,13 @@ impl Set<'_> {
         let is_common = |value: &Symbol| sets.clone().all(|set| value.is_in(set.others));
         sets.clone().fold(u64::MAX, |codes, set| codes & set.codes) != 0
             || sets.clone().next().is_some_and(|first| first.others.iter().any(is_common))
+    }
+
+    /// Each value, as a set of its own.
+    pub fn singletons(self) -> impl Iterator<Item = Self> {
+        let codes = (0..64).map(|code| 1 << code).filter(move |code| self.codes & code != 0);
+        let others = self.others.chunks(1).map(|others| Set { codes: 0, others });
+        codes.map(|codes| Set { codes, others: &[] }).chain(others)
     }
 
     /// The values, folded into the low 31 bits.

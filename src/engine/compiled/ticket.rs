@@ -23,6 +23,8 @@ pub struct CompiledTicket {
     affinities: u8,
     pub has_hard_affinity: bool,
     pub players: SmallVec<[CompiledPlayer; 1]>,
+    /// What its players add to the summed skill of their team.
+    pub total_skill: f64,
     pub extras: Option<Box<Extras>>,
     /// `base_priority`, plus the share of `age_priority` that the current round gives.
     pub priority: f64,
@@ -116,6 +118,7 @@ impl CompiledTicket {
             affinities: affinities as u8,
             has_hard_affinity,
             players: if entry.seats() == 1 { [player(0)].into() } else { (0..entry.seats()).map(player).collect() },
+            total_skill: 0.0,
             extras: None,
             priority: ticket.priority,
             base_priority: ticket.priority,
@@ -123,6 +126,10 @@ impl CompiledTicket {
             submitted_at: entry.submitted_at,
             arrival: entry.arrival,
             skips: entry.skips,
+        };
+        compiled.total_skill = match ticket.party_skill(settings) {
+            Some(skill) => skill * entry.seats() as f64,
+            None => compiled.players.iter().map(|player| player.skill).sum(),
         };
         let is_remarkable = has_rare_requirements
             || entry.backfill.is_some()
@@ -150,8 +157,23 @@ impl CompiledTicket {
         self.words[start..].as_chunks().0[..self.affinities.into()].iter().map(CompiledAffinity::read)
     }
 
+    /// Whether another ticket has the very same attributes, requirements and affinities.
+    pub fn has_wishes_of(&self, other: &CompiledTicket) -> bool {
+        self.words == other.words
+    }
+
     pub fn seats(&self) -> usize {
         self.players.len()
+    }
+
+    /// The roles that any of its players takes.
+    pub fn roles(&self) -> u32 {
+        self.players.iter().fold(0, |roles, player| roles | player.roles.mask)
+    }
+
+    /// The skill that it counts at in a team.
+    pub fn mean_skill(&self) -> f64 {
+        self.total_skill / self.seats() as f64
     }
 
     pub fn lowest_skill(&self) -> f64 {
@@ -184,6 +206,11 @@ impl CompiledTicket {
         team.and_then(|team| extras.team_avoid.get(team)).unwrap_or(&extras.avoid)
     }
 
+    /// The rating of a candidate without priority whom it could not like better.
+    pub fn ideal_rating(&self) -> f64 {
+        self.affinities().map(|affinity| affinity.weight.max(0.0)).sum()
+    }
+
     /// How much this ticket, as an anchor, wants `candidate`.
     pub fn rating(&self, candidate: &CompiledTicket) -> f64 {
         let terms =
@@ -192,7 +219,12 @@ impl CompiledTicket {
     }
 }
 
-/// Whether one of `people` is on a block list.
+/// A party size, in a set of them. Larger ones than there are bits share the last.
+pub fn size_bit(seats: usize) -> u32 {
+    1 << seats.min(31)
+}
+
+/// Whether one of `players` is on a block list.
 pub fn blocks(avoid: &[Symbol], players: &[CompiledPlayer]) -> bool {
     !avoid.is_empty() && players.iter().any(|player| player.id.is_in(avoid))
 }

@@ -2,6 +2,7 @@
 
 mod answers;
 mod runner;
+mod vetoes;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,16 +28,30 @@ pub trait Hooks: Send {
     /// Reports an answer that broke the hook's contract.
     fn reject(&mut self, hook: Hook, reason: &str);
 
-    fn allowed(&mut self, ticket: Handle, candidates: &[Handle]) -> Result<Vec<Handle>, HookFailed>;
+    fn allowed(&mut self, _ticket: Handle, _candidates: &[Handle]) -> Result<Vec<Handle>, HookFailed> {
+        Err(HookFailed)
+    }
+
     fn select(
         &mut self,
-        anchor: Handle,
-        rated: &[(Handle, f64)],
-        seats: Seats,
-    ) -> Result<Option<Vec<Handle>>, HookFailed>;
-    fn split(&mut self, tickets: &[Handle], proposed: &Lineup<Handle>) -> Result<Option<Lineup<Handle>>, HookFailed>;
-    fn nudge(&mut self, window: &[Contender]) -> Result<Vec<f64>, HookFailed>;
-    fn size(&mut self, queue: &QueueFacts) -> Result<Seats, HookFailed>;
+        _anchor: Handle,
+        _rated: &[(Handle, f64)],
+        _seats: Seats,
+    ) -> Result<Option<Vec<Handle>>, HookFailed> {
+        Err(HookFailed)
+    }
+
+    fn split(&mut self, _tickets: &[Handle], _proposed: &Lineup<Handle>) -> Result<Option<Lineup<Handle>>, HookFailed> {
+        Err(HookFailed)
+    }
+
+    fn nudge(&mut self, _window: &[Contender]) -> Result<Vec<f64>, HookFailed> {
+        Err(HookFailed)
+    }
+
+    fn size(&mut self, _queue: &QueueFacts) -> Result<Seats, HookFailed> {
+        Err(HookFailed)
+    }
 }
 
 /// A hook gave no answer, as opposed to the answer no. Whoever ran it has recorded why.

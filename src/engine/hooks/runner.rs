@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::answers;
+use super::vetoes::Vetoes;
 use super::{Contender, Hook, HookFailed, Hooks, Offer, QueueFacts};
 use crate::engine::Handle;
 use crate::engine::compiled::MatchContext;
-use crate::engine::group::Proposal;
+use crate::engine::proposal::Proposal;
 use crate::model::{OnRulesError, PoolSettings, Seats, Time};
 
 /// How long a ticket is first set aside, and how long a failing hook rests.
@@ -28,6 +29,7 @@ const FAILURES_PER_ROUND: u32 = 32;
 pub struct HookRunner {
     pub hooks: Box<dyn Hooks>,
     pub offer: Offer,
+    pub vetoes: Vetoes,
     falls_back: bool,
     now: Time,
     offenders: BTreeMap<Handle, Offender>,
@@ -89,6 +91,7 @@ impl HookRunner {
             falls_back: pool.on_rules_error == OnRulesError::Baseline && !offer.ignores_requirements(),
             offer,
             hooks,
+            vetoes: Vetoes::default(),
             now: Time::default(),
             offenders: BTreeMap::new(),
             health: Default::default(),
@@ -131,6 +134,7 @@ impl HookRunner {
 
     pub fn forget(&mut self, handle: Handle) {
         self.offenders.remove(&handle);
+        self.vetoes.forget(handle);
         // Under `baseline` the suspects are matched and leave, and their handles come to name others.
         self.health.iter_mut().for_each(|health| health.suspects.retain(|suspect| *suspect != handle));
         self.hooks.forget(handle);

@@ -4,16 +4,12 @@ use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
 use super::query::Query;
-use super::rows::size_bit;
 use super::tree::FAN;
 use super::walk::{Found, TopK, Walk};
 use super::{Index, Rank};
 use crate::engine::Handle;
 use crate::engine::compiled::ALL_ROLES;
 use crate::engine::compiled::MatchContext;
-
-/// A search that has had to go back will want most of what is left, so it fetches this many at once.
-const AFTER_A_DEAD_END: usize = 64;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Candidate {
@@ -40,9 +36,8 @@ pub struct Cursor<'a> {
     members_at_fetch: usize,
     /// The next of that fetch to yield.
     position: usize,
-    /// How many to fetch next, and the fewest ever to.
+    /// How many to fetch next.
     batch: usize,
-    least_batch: usize,
     /// Nodes visited.
     pub steps: usize,
 }
@@ -51,41 +46,36 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn new(index: &'a Index, context: &'a MatchContext, anchor: Handle, scratch: &'a mut Scratch) -> Self {
         scratch.query.rate_for(context.ticket(anchor), &index.layout);
-        let (members, members_at_fetch, position, steps) = Default::default();
-        let mut cursor = Self {
-            index,
-            context,
-            anchor,
-            scratch,
-            members,
-            members_at_fetch,
-            position,
-            batch: 1,
-            least_batch: 1,
-            steps,
-        };
-        cursor.restart(&[anchor], None);
-        cursor
+        Self::below(Rank::HIGHEST, index, context, anchor, scratch)
     }
 
-    /// Starts again for these members: from the top, or else just after the candidate that was last taken from them.
+    /// Yields by priority and arrival alone, from below the given rank.
+    pub fn in_queue_order(
+        after: Rank,
+        index: &'a Index,
+        context: &'a MatchContext,
+        anchor: Handle,
+        scratch: &'a mut Scratch,
+    ) -> Self {
+        scratch.query.rate_by_priority();
+        Self::below(after, index, context, anchor, scratch)
+    }
+
     #[inline]
-    pub fn restart(&mut self, members: &[Handle], after: Option<Rank>) {
-        let Scratch { query, best } = &mut *self.scratch;
-        query.open_all_gates(&self.index.layout);
-        match after {
-            // What was fetched for some of these members is all that more of them could want.
-            Some(after) if self.members_at_fetch <= members.len() && after <= best.after => {
-                self.position = best.found.partition_point(|found| found.rank >= after);
-            }
-            _ => {
-                best.found.clear();
-                (best.floor, self.members_at_fetch) = (after.unwrap_or(Rank::HIGHEST), usize::MAX);
-            }
-        }
-        self.members = 0;
-        members.iter().for_each(|member| self.narrow(*member));
-        self.least_batch = if after.is_some() { AFTER_A_DEAD_END } else { 1 };
+    fn below(
+        after: Rank,
+        index: &'a Index,
+        context: &'a MatchContext,
+        anchor: Handle,
+        scratch: &'a mut Scratch,
+    ) -> Self {
+        scratch.query.open_all_gates(&index.layout);
+        scratch.best.found.clear();
+        scratch.best.floor = after;
+        let mut cursor =
+            Self { index, context, anchor, scratch, members: 0, members_at_fetch: 0, position: 0, batch: 1, steps: 0 };
+        cursor.narrow(anchor);
+        cursor
     }
 
     /// From here on, skips tickets that cannot be compatible with `member`.
@@ -108,20 +98,20 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// From here on, skips tickets with none of these roles, or with more players than `seats`.
+    /// From here on, skips tickets with none of these roles, or of none of these party sizes.
     #[inline]
-    pub fn need(&mut self, roles: u32, seats: usize) {
-        let sizes = size_bit(seats) | (size_bit(seats) - 1);
+    pub fn need(&mut self, roles: u32, sizes: u32) {
         self.scratch.query.needs = (roles != ALL_ROLES || self.index.sizes & !sizes != 0).then_some([roles, sizes]);
-        self.batch = seats.max(self.least_batch);
     }
 
-    /// Has the next fetch bring this many at least.
-    pub fn expect(&mut self, count: usize) {
-        self.batch = self.batch.max(count);
-    }
-
+    /// Has the next fetch bring this many.
     #[inline]
+    pub fn expect(&mut self, count: usize) {
+        self.batch = count.max(1);
+    }
+
+    /// Inlined, it would be compiled for each caller and each instruction set.
+    #[inline(never)]
     pub fn next(&mut self) -> Option<Candidate> {
         dispatch!(self.index.vectors, simd => self.advance(simd))
     }

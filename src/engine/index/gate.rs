@@ -11,7 +11,7 @@ use crate::engine::compiled::CompiledTicket;
 use crate::engine::compiled::MatchContext;
 use crate::engine::compiled::Set;
 use crate::engine::compiled::Symbol;
-use crate::model::{RelaxBy, Widening};
+use crate::model::RelaxBy;
 
 /// What a pair of level gates, one from below and one from above, measures.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,12 +124,7 @@ impl Bits {
                 }),
             },
             Bits::Regions => {
-                let Some(reach) = ticket.reach() else { return Mask { held: u32::MAX, wanted: u32::MAX } };
-                let limit_ms = loosest(context, ticket, &context.pool.settings.max_latency_ms);
-                let open = reach
-                    .iter()
-                    .filter(|reach| reach.worst_ms <= limit_ms && !context.avoids_region(ticket, reach.region));
-                let open = open.fold(0, |bits, reach| bits | reach.region.bit());
+                let open = context.region_bits(ticket);
                 Mask { held: open, wanted: open }
             }
         }
@@ -159,18 +154,10 @@ fn wanted_skill(context: &MatchContext, ticket: &CompiledTicket) -> Interval {
         wanted.low = Interval::around(skill, settings.strict_disparity).low;
     }
     if context.pool.gap_is_pairwise {
-        wanted = wanted
-            .both(Interval::around(ticket.lowest_skill(), loosest(context, ticket, &settings.max_team_skill_gap)));
+        wanted =
+            wanted.both(Interval::around(ticket.lowest_skill(), context.loosest(&settings.max_team_skill_gap, ticket)));
     }
     wanted
-}
-
-/// The loosest that a pool's limit can be for this ticket, until the ticket is indexed again.
-fn loosest(context: &MatchContext, ticket: &CompiledTicket, limit: &Widening) -> f64 {
-    match context.pool.settings.relax_by {
-        RelaxBy::Own => limit.at(context.wait(ticket)),
-        RelaxBy::Oldest => limit.widest_from(context.wait(ticket)),
-    }
 }
 
 /// A summary of what tests let through.

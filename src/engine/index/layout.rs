@@ -11,9 +11,11 @@ use crate::engine::compiled::CompiledTicket;
 use crate::engine::compiled::MatchContext;
 use crate::engine::compiled::Symbol;
 
-/// Below this many tickets, checking them all is cheaper than measuring.
+/// Below this many tickets, guessing is cheaper than measuring.
 const MEASURED_FROM: usize = 96;
 const SAMPLE: usize = 96;
+/// A guess looks at this many tickets, and is not worth making for fewer than twice as many.
+const GUESS_SAMPLE: usize = 4;
 /// Each sampled ticket is paired with this many others.
 const PARTNERS: usize = 8;
 /// A gate that passes more pairs than this does not repay its memory.
@@ -52,7 +54,7 @@ pub enum Split {
 impl Layout {
     pub fn measure(context: &MatchContext, tickets: &[Handle]) -> Self {
         if tickets.len() < MEASURED_FROM {
-            return Self::default();
+            return Self::guess(context, tickets);
         }
         let sample: Vec<_> = (0..SAMPLE).map(|index| context.ticket(tickets[index * tickets.len() / SAMPLE])).collect();
         let (axes, masks, columns) = mentioned(context, &sample);
@@ -94,6 +96,20 @@ impl Layout {
             splits: schedule(widths),
             sparse,
         }
+    }
+
+    /// Gates for all that a few tickets mention. The values of short lists say nothing that their bits do not.
+    fn guess(context: &MatchContext, tickets: &[Handle]) -> Self {
+        if tickets.len() < 2 * GUESS_SAMPLE {
+            return Self::default();
+        }
+        let sample: Vec<_> = tickets[..GUESS_SAMPLE].iter().map(|handle| context.ticket(*handle)).collect();
+        let (mut axes, mut masks, columns) = mentioned(context, &sample);
+        axes.retain(|axis| !matches!(axis, Axis::Ordinal(_)));
+        axes.truncate(MAX_AXES);
+        masks.truncate(MAX_MASKS);
+        let splits = if columns.is_empty() { Vec::new() } else { vec![Split::Column(0); DEPTH] };
+        Self { axes, masks, columns, splits, sparse: false }
     }
 }
 

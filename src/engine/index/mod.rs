@@ -13,7 +13,6 @@ mod tree;
 mod walk;
 
 pub use cursor::{Candidate, Cursor, Scratch};
-pub use gate::Bits;
 pub use rank::Rank;
 
 use self::layout::Layout;
@@ -119,6 +118,11 @@ impl Index {
     /// Whether the largest tree has lost three quarters of its tickets.
     pub fn is_mostly_removed(&self) -> bool {
         self.trees.first().is_some_and(|tree| 4 * tree.live_count < tree.handles.len())
+    }
+
+    /// Bits that include the size of every indexed party.
+    pub fn sizes(&self) -> u32 {
+        self.sizes
     }
 
     /// Takes up the tickets' current priorities.

@@ -53,6 +53,12 @@ impl Query {
         }
     }
 
+    /// Rates as an anchor with no affinities would.
+    pub fn rate_by_priority(&mut self) {
+        self.terms.clear();
+        (self.is_exact, self.looks_nearby) = (true, false);
+    }
+
     #[inline]
     pub fn open_all_gates(&mut self, layout: &Layout) {
         self.masks.clear();

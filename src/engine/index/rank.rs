@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use crate::engine::compiled::CompiledTicket;
+
 /// The higher rating is the greater, and then the earlier arrival.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Rank {
@@ -17,6 +19,11 @@ impl Rank {
 
     pub fn new(rating: f64, arrival: u64) -> Self {
         Self { rating, earliness: !arrival }
+    }
+
+    /// A ticket's place in the queue.
+    pub fn in_queue(ticket: &CompiledTicket) -> Self {
+        Self::new(ticket.priority, ticket.arrival)
     }
 }
 

@@ -18,6 +18,7 @@ use super::tree::FAN;
 use crate::engine::Handle;
 use crate::engine::compiled::CompiledTicket;
 use crate::engine::compiled::MatchContext;
+use crate::engine::compiled::size_bit;
 
 pub const EARLINESS: usize = 0;
 pub const PRIORITY: usize = 1;
@@ -36,11 +37,6 @@ pub struct Rows<'a> {
     layout: &'a Layout,
     pub ranks: RowBuffer<u64>,
     pub gates: RowBuffer<u32>,
-}
-
-/// The bit of a party of this many players. Larger ones than there are bits share the last.
-pub fn size_bit(seats: usize) -> u32 {
-    1 << seats.min(31)
 }
 
 impl Layout {
@@ -73,8 +69,7 @@ impl Layout {
             let mask = bits.mask(context, ticket);
             *words = [mask.held, mask.wanted];
         }
-        let roles = ticket.players.iter().fold(0, |roles, player| roles | player.roles.mask);
-        masks[self.masks.len()] = [roles, size_bit(ticket.seats())];
+        masks[self.masks.len()] = [ticket.roles(), size_bit(ticket.seats())];
     }
 }
 

@@ -73,10 +73,15 @@ impl TopK {
         (self.after, self.floor, self.enough) = (after, Rank::LOWEST, enough);
     }
 
+    #[inline(always)]
+    fn is_ordered(&self) -> bool {
+        self.enough <= ORDERED_UP_TO
+    }
+
     /// Readies it to be read.
     #[inline]
     pub fn settle(&mut self) {
-        if self.enough > ORDERED_UP_TO {
+        if !self.is_ordered() {
             self.trim();
         }
     }
@@ -84,7 +89,7 @@ impl TopK {
     /// Takes a ticket that ranks above the floor.
     #[inline(always)]
     fn add(&mut self, new: Found) {
-        if self.enough > ORDERED_UP_TO {
+        if !self.is_ordered() {
             self.found.push(new);
             if self.found.len().is_multiple_of(self.enough) {
                 self.trim();
@@ -107,7 +112,7 @@ impl TopK {
 
     #[inline(never)]
     fn trim(&mut self) {
-        self.found.sort_by_key(|found| Reverse(found.rank));
+        self.found.sort_unstable_by_key(|found| Reverse(found.rank));
         self.found.truncate(self.enough);
         self.floor = self.found.get(self.enough - 1).map_or(Rank::LOWEST, |worst| worst.rank);
     }
@@ -177,7 +182,11 @@ impl<'a, S: Simd> Walk<'a, S> {
         }
         lanes &= ratings.simd_le(self.best.after.rating).to_bitmask() as u8;
         while lanes != 0 {
-            let lane = self.best_lane(lanes, ratings, earliness);
+            let lane = if self.best.is_ordered() {
+                self.best_lane(lanes, ratings, earliness)
+            } else {
+                lanes.trailing_zeros() as usize
+            };
             let rank = Rank { rating: ratings.to_array()[lane], earliness: earliness[lane] };
             if rank < self.best.after {
                 self.best.add(Found { rank, tree: self.tree_number as u32, position: (leaf * FAN + lane) as u32 });

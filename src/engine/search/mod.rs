@@ -1,59 +1,107 @@
-//! Building one anchor's match.
+//! Finding one anchor's match, or proving that it has none.
+//!
+//! The cheapest means go first: running counts, then the takers of scarce roles, then a greedy descent, and
+//! last an exact search in ever wider windows.
 
-mod run;
-mod shortage;
+pub mod budget;
+pub mod builder;
+mod dice;
+pub mod exact;
+mod greedy;
+mod selection;
 pub mod split;
+mod veto;
+pub mod window;
 
-use self::run::Run;
+use self::budget::{Budget, HOOK_CALL_STEPS};
+use self::builder::MatchBuilder;
+use self::exact::{ExactSearch, Verdict, Wanted};
+use self::greedy::Descent;
+use self::split::Goal;
+use self::window::{CandidateFilter, Window};
 use super::Handle;
-use super::group::{Group, Members, Proposal};
-use super::hooks::Hook;
-use super::index::{Candidate, Scratch};
-use crate::engine::compiled::MatchContext;
-use crate::engine::hooks::{HookResult, HookRunner, Stop};
-use crate::engine::queue::Queue;
+use super::compiled::MatchContext;
+use super::constraint::{Lack, NeedSet, Tally};
+use super::hooks::{Hook, HookResult, HookRunner, Stop};
+use super::index::Scratch;
+use super::partial::PartialMatch;
+use super::proposal::{Members, Proposal};
+use super::queue::{Effort, Queue};
+use crate::model::{RelaxBy, Time};
 
-/// An anchor gives up after undoing this many members. It bounds a search that has no answer.
-pub const MAX_UNDOS: usize = 32;
-/// It may then start afresh this many times, each time without the member most likely to have spoilt the match.
-pub const MAX_REPAIRS: usize = 8;
-/// For a larger match, counting the anchor's candidates costs little beside a search that fails for want of them.
-const COUNT_FIRST_ABOVE: usize = 12;
+/// A search may take this many steps, and more for a large match.
+const SEARCH_STEPS: usize = 40_000;
+const STEPS_PER_PAIR_OF_SEATS: usize = 16;
+/// No retry takes more, so that none holds up a round for long.
+const MAX_SEARCH_STEPS: usize = 3_000_000;
+/// Each window is this many times as deep as the last.
+const WIDENING: usize = 4;
+/// In a longer queue than this, a first search widens its window only once. Each would otherwise cost as much as the queue.
+const WHOLLY_SEARCHED: usize = 1_000;
+/// A window of an anchor's neighbours in time holds this many for each seat, of at most [`NEIGHBOURS_SEEN`].
+const NEIGHBOURS_PER_SEAT: usize = 2;
+const NEIGHBOURS_SEEN: usize = 1_024;
 
 /// What came of one anchor's search.
 pub struct Attempt {
     pub outcome: Outcome,
-    /// Members that were taken and put back. Without them, the search might have gone otherwise.
-    pub undone: Members,
     pub steps: usize,
-}
-
-impl Attempt {
-    /// The tickets of the match that it found, if any.
-    pub fn members(&self) -> &[Handle] {
-        if let Outcome::Found(proposal) = &self.outcome { &proposal.members } else { &[] }
-    }
 }
 
 pub enum Outcome {
     Found(Proposal),
-    /// The anchor is in no valid match of the waiting tickets.
-    Impossible,
+    /// It is proven that the anchor is in no valid match of the waiting tickets.
+    Impossible(Shortage),
     /// The search ended with no match and no proof.
-    GaveUp,
+    Unknown(Doubt),
     Stopped(Stop),
 }
 
+/// Why an anchor has no match.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shortage {
+    /// It can have none before a ticket comes or changes that supplies one of these.
+    pub needs: NeedSet,
+    pub lack: Lack,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Doubt {
+    OutOfBudget,
+    /// The rules turned down every match that was offered, and there are more.
+    Vetoed,
+    /// They turned down all that there was to offer. Another anchor may still take this one.
+    Declined,
+    /// It has no match within its [`Scope`].
+    Postponed,
+    /// A hook failed, or the anchor is in quarantine for that.
+    RulesFailed,
+}
+
+/// How far a search goes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Scope {
+    FirstTry,
+    /// The first try, and then the candidates who are rated no more than this below the ideal.
+    Within(f64),
+    /// The first try, and then the candidates who were submitted by this time.
+    SubmittedBy(Time),
+    Everyone,
+}
+
 /// Searches on behalf of one thread.
-pub struct Searcher<'a> {
+pub struct Search<'a> {
     pub context: MatchContext<'a>,
     pub queue: &'a Queue,
-    pub scratch: &'a mut Scratch,
     pub runner: Option<&'a mut HookRunner>,
-    /// It is enough to know that a match exists. See [`Group::sketch`].
-    pub sketching: bool,
-    /// A candidate that the `requirements` hook has just kept from the anchor. It is not asked again.
-    pub refused: Option<Handle>,
+    pub effort: Effort,
+    pub scope: Scope,
+    /// Any match will do, with any valid teams. [`Search::perfect`] gives it the best.
+    pub is_probe: bool,
+    /// A candidate to pass over.
+    pub barred: Option<Handle>,
+    /// The search looks for the ticket that makes the `teams` hook fail.
+    is_trial: bool,
 }
 
 /// Why a search broke off.
@@ -69,96 +117,290 @@ impl From<Stop> for Break {
     }
 }
 
-impl Searcher<'_> {
-    /// The anchor takes candidates by falling rank, and backtracks at a dead end.
-    pub fn attempt(&mut self, anchor: Handle) -> Attempt {
-        let failures = |searcher: &Self| searcher.runner.as_ref().map(|runner| runner.failures);
-        let failures_before = failures(self);
-        let mut attempt = Attempt { outcome: Outcome::GaveUp, undone: Members::new(), steps: 1 };
-        attempt.outcome = match self.run(anchor, None, &mut attempt) {
-            Ok(Outcome::Impossible) if failures(self) != failures_before => Outcome::GaveUp,
-            Ok(outcome) => outcome,
-            Err(Break::Stopped(stop)) => Outcome::Stopped(stop),
-            Err(Break::TeamsFailed(members)) => self.find_culprit(anchor, &members, &mut attempt),
-        };
-        attempt
+impl Attempt {
+    /// The tickets of the match that it found, if any.
+    pub fn members(&self) -> &[Handle] {
+        if let Outcome::Found(proposal) = &self.outcome { &proposal.members } else { &[] }
+    }
+}
+
+impl Shortage {
+    /// A lack that any ticket might relieve.
+    pub fn of(lack: Lack) -> Self {
+        Self { needs: NeedSet::MAX, lack }
+    }
+}
+
+/// How many candidates an anchor's first window holds.
+fn first_depth(seats: usize) -> usize {
+    (3 * seats).max(48)
+}
+
+/// Whether a match holds more players of a scarce role than it has seats for.
+#[inline]
+fn is_wasteful(queue: &Queue, partial: &PartialMatch) -> bool {
+    let (scarce, needs) = (queue.scarce_needs(), &queue.constraints().needs);
+    !scarce.is_empty() && !partial.is_running_game() && {
+        let held =
+            partial.members().iter().fold(Tally::default(), |held, member| held.plus(&queue.supplied_by(*member)));
+        let required = needs.required(queue.pool(), queue.seats());
+        scarce.iter().any(|need| held[*need] > required[*need])
+    }
+}
+
+impl<'a> Search<'a> {
+    #[inline]
+    pub fn new(queue: &'a Queue, now: Time, runner: Option<&'a mut HookRunner>) -> Self {
+        let context = queue.context(now);
+        Self {
+            context,
+            queue,
+            runner,
+            effort: Effort::FIRST,
+            scope: Scope::Everyone,
+            is_probe: false,
+            barred: None,
+            is_trial: false,
+        }
     }
 
-    /// The anchor's compatible candidates, best first.
-    pub fn shortlist(&mut self, anchor: Handle, most: usize, steps: &mut usize) -> Result<Vec<Candidate>, Stop> {
-        let Some(mut run) = Run::start(self, anchor, None) else { return Ok(Vec::new()) };
-        let mut shortlist = Vec::new();
-        let filled = run.extend_shortlist(&mut shortlist, most);
-        *steps += run.cursor.steps;
-        filled.map(|_| shortlist)
+    /// The steps that one search may take.
+    #[inline]
+    pub fn budget(&self) -> Budget {
+        let steps = SEARCH_STEPS + STEPS_PER_PAIR_OF_SEATS * self.context.seats.max.pow(2);
+        Budget::of(MAX_SEARCH_STEPS.min(steps * self.effort.factor()))
+    }
+
+    /// Finds the anchor the first valid match in its order of preference.
+    pub fn attempt(&mut self, anchor: Handle, scratch: &mut Scratch) -> Attempt {
+        let failures = |search: &Self| search.runner.as_ref().map(|runner| runner.failures);
+        let (failures_before, mut budget) = (failures(self), self.budget());
+        let outcome = match self.run(anchor, scratch, &mut budget) {
+            Ok(Outcome::Impossible(_) | Outcome::Unknown(_)) if failures(self) != failures_before => {
+                Outcome::Unknown(Doubt::RulesFailed)
+            }
+            Ok(outcome) => outcome,
+            Err(Break::Stopped(stop)) => Outcome::Stopped(stop),
+            Err(Break::TeamsFailed(members)) => self.find_culprit(anchor, &members, scratch, &mut budget),
+        };
+        Attempt { outcome, steps: 1 + budget.spent() }
+    }
+
+    /// Gives a probe's match its best teams.
+    pub fn perfect(&self, proposal: Proposal, budget: &mut Budget) -> Proposal {
+        if self.has(Hook::Teams) || self.context.pool.teams.is_empty() {
+            return proposal;
+        }
+        let mut builder = MatchBuilder::of_proposal(self.context, self.queue.constraints(), &proposal);
+        builder.finish(Goal::BestTeams, budget).unwrap_or(proposal)
+    }
+
+    /// The match with the `teams` hook's lineup, or `None` if the hook vetoes it or breaks a promise of the pool's.
+    #[inline]
+    pub fn approve(&mut self, mut proposal: Proposal, budget: &mut Budget) -> Result<Option<Proposal>, Break> {
+        let Some(runner) = self.runner.as_mut().filter(|runner| runner.has(Hook::Teams)) else {
+            return Ok(Some(proposal));
+        };
+        let constraints = self.queue.constraints();
+        let own = MatchBuilder::of_proposal(self.context, constraints, &proposal).partial;
+        budget.waive(HOOK_CALL_STEPS);
+        match runner.split(&self.context, &mut proposal, self.is_trial)? {
+            HookResult::Baseline => Ok(Some(proposal)),
+            HookResult::Answer(true)
+                if constraints.allow_module_teams(&own, &own.placing_of(&proposal.lineup.teams)) =>
+            {
+                Ok(Some(proposal))
+            }
+            HookResult::Answer(_) => Ok(None),
+            HookResult::Failed => Err(Break::TeamsFailed(own.members().into())),
+        }
+    }
+
+    #[inline]
+    pub fn has(&self, hook: Hook) -> bool {
+        self.runner.as_ref().is_some_and(|runner| runner.has(hook))
+    }
+
+    /// How far to go in forming teams. A module is always shown the best.
+    #[inline]
+    pub fn goal(&self) -> Goal {
+        if self.is_probe && !self.has(Hook::Teams) { Goal::AnyTeams } else { Goal::BestTeams }
+    }
+
+    /// Whether a waiting ticket is worth trying. One that is proven to be in no new match may still join a running game.
+    #[inline]
+    fn may_take(&self, candidate: Handle, for_running_game: bool) -> bool {
+        self.barred != Some(candidate)
+            && (for_running_game || !self.queue.is_proven_matchless(candidate))
+            && self.runner.as_ref().is_none_or(|runner| !runner.is_quarantined(candidate))
+    }
+
+    #[inline(always)]
+    fn run(&mut self, anchor: Handle, scratch: &mut Scratch, budget: &mut Budget) -> Result<Outcome, Break> {
+        if self.runner.as_ref().is_some_and(|runner| runner.is_quarantined(anchor)) {
+            return Ok(Outcome::Unknown(Doubt::RulesFailed));
+        }
+        if let Some(shortage) = self.queue.shortage(&self.context, anchor) {
+            return Ok(Outcome::Impossible(shortage));
+        }
+        if self.scope != Scope::FirstTry
+            && let Some(shortage) = self.shortage_of_scarce_roles(anchor, scratch, budget)?
+        {
+            return Ok(Outcome::Impossible(shortage));
+        }
+        if self.has(Hook::Selection)
+            && let Some(outcome) = self.select(anchor, scratch, budget)?
+        {
+            return Ok(outcome);
+        }
+        let outcome = match self.descend_greedily(anchor, scratch, budget)? {
+            Some(outcome) => outcome,
+            None if self.scope == Scope::FirstTry => Outcome::Unknown(Doubt::Postponed),
+            None => self.search_exactly(anchor, scratch, budget)?,
+        };
+        match outcome {
+            Outcome::Found(proposal) if self.has(Hook::Teams) => match self.approve(proposal.clone(), budget)? {
+                Some(approved) => Ok(Outcome::Found(approved)),
+                None => self.search_past_veto(anchor, proposal, scratch, budget),
+            },
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// Where a few roles hold up a long queue, their takers alone mostly prove that there is no match.
+    #[inline]
+    fn shortage_of_scarce_roles(
+        &self,
+        anchor: Handle,
+        scratch: &mut Scratch,
+        budget: &mut Budget,
+    ) -> Result<Option<Shortage>, Stop> {
+        let needs =
+            self.queue.scarce_needs().into_iter().map(|need| self.queue.constraints().needs.list()[need].roles());
+        let roles = needs.filter(|roles| roles.is_power_of_two()).fold(0, |all, role| all | role);
+        if roles == 0 || self.context.ticket(anchor).backfill().is_some() {
+            return Ok(None);
+        }
+        let mut baseline = Search::new(self.queue, self.context.now, None);
+        let (filter, depth) =
+            (CandidateFilter::new(self.queue, self.context, anchor), first_depth(self.context.seats.max));
+        let mut window = baseline.window_of_roles(&filter, roles, depth, scratch, budget)?;
+        match budget.share(budget.left() / 8, |budget| baseline.search_window(&mut window, Wanted::AnyMatch, budget))? {
+            Verdict::Impossible(shortage) => Ok(Some(shortage)),
+            _ => Ok(None),
+        }
+    }
+
+    /// `None` if the descent ends in neither a match nor a proof.
+    #[inline(always)]
+    fn descend_greedily(
+        &mut self,
+        anchor: Handle,
+        scratch: &mut Scratch,
+        budget: &mut Budget,
+    ) -> Result<Option<Outcome>, Stop> {
+        let (context, goal) = (self.context, self.goal());
+        // It would mostly spend scarce players on other roles, if it did not fail for want of them.
+        if self.scope != Scope::FirstTry && !self.queue.scarce_needs().is_empty() {
+            return Ok(None);
+        }
+        let steps = budget.left() / if self.scope == Scope::FirstTry { 32 } else { 4 };
+        let Some(mut descent) = Descent::start(self, &context, anchor, scratch, budget) else { return Ok(None) };
+        budget.share(steps, |budget| descent.fill(budget))?;
+        let builder = &mut descent.builder;
+        if builder.partial.is_full() && is_wasteful(descent.search.queue, &builder.partial) {
+            return Ok(None);
+        }
+        if let Some(proposal) = builder.finish(goal, budget) {
+            return Ok(Some(Outcome::Found(proposal)));
+        }
+        let tried_all = builder.partial.members().len() == 1 && builder.partial.open_seats() <= 1;
+        Ok(tried_all.then_some(Outcome::Impossible(Shortage::of(Lack::Players))))
+    }
+
+    /// Searches ever wider windows, while they are too narrow to tell and the budget lasts.
+    #[inline(never)]
+    fn search_exactly(&mut self, anchor: Handle, scratch: &mut Scratch, budget: &mut Budget) -> Result<Outcome, Stop> {
+        let wanted = if self.is_probe { Wanted::AnyMatch } else { Wanted::BestMatch };
+        let (mut filter, seats) = (CandidateFilter::new(self.queue, self.context, anchor), self.context.seats.max);
+        match self.scope {
+            Scope::Within(shortfall) => filter.lowest_rating = self.context.ticket(anchor).ideal_rating() - shortfall,
+            Scope::SubmittedBy(time) => filter.submitted_by = time,
+            Scope::FirstTry | Scope::Everyone => {}
+        }
+        let (mut depth, kept_back) = (first_depth(seats), budget.left() / 4);
+        let is_long = self.queue.tickets() > WHOLLY_SEARCHED;
+        let growth = if is_long { WIDENING * self.effort.factor() } else { usize::MAX };
+        if is_long && self.queue.settings().relax_by == RelaxBy::Oldest {
+            (filter.elders, filter.has_all_elders) = self.elders(&filter, budget)?;
+            // Those whom only an older ticket could bring within reach would crowd the first window.
+            filter.needs_a_region_now = true;
+        }
+        let deepest = growth.saturating_mul(depth);
+        let mut verdict = Verdict::TooNarrow;
+        while matches!(verdict, Verdict::TooNarrow) && depth <= deepest && depth + kept_back < budget.left() {
+            let mut window = self.window(&filter, depth, depth > first_depth(seats), scratch, budget)?;
+            verdict =
+                budget.share(budget.left() - kept_back, |budget| self.search_window(&mut window, wanted, budget))?;
+            if window.tickets.len() <= depth && matches!((&verdict, self.scope), (Verdict::TooNarrow, Scope::Within(_)))
+            {
+                return Ok(Outcome::Unknown(Doubt::Postponed));
+            }
+            depth *= WIDENING;
+            filter.needs_a_region_now &= filter.has_all_elders && filter.elders.is_empty();
+        }
+        if matches!(verdict, Verdict::TooNarrow | Verdict::OutOfBudget) && self.scope == Scope::Everyone {
+            // Tickets that fit nowhere collect in a queue, and could hide a match among those who have just come.
+            let neighbours = self.queue.nearest_in_arrival(anchor).take(NEIGHBOURS_SEEN);
+            let mut window = self.window_of(&filter, neighbours, NEIGHBOURS_PER_SEAT * seats, budget)?;
+            verdict = self.search_window(&mut window, wanted, budget)?;
+        }
+        Ok(match verdict {
+            Verdict::Found(mut builder) => {
+                builder.finish(self.goal(), budget).map_or(Outcome::Unknown(Doubt::OutOfBudget), Outcome::Found)
+            }
+            Verdict::Impossible(_) if matches!(self.scope, Scope::SubmittedBy(_)) => Outcome::Unknown(Doubt::Postponed),
+            Verdict::Impossible(shortage) => Outcome::Impossible(shortage),
+            Verdict::TooNarrow | Verdict::OutOfBudget => Outcome::Unknown(Doubt::OutOfBudget),
+        })
+    }
+
+    /// Looks for a match of a window's first ticket.
+    fn search_window(&mut self, window: &mut Window, wanted: Wanted, budget: &mut Budget) -> Result<Verdict<'a>, Stop> {
+        let exact = ExactSearch::new(self.context, self.queue, window, self.runner.as_deref_mut());
+        exact.run(&std::iter::once(0).collect(), wanted, budget)
     }
 
     /// Searches again without each member in turn. The one whose absence cures the `teams` hook is to blame.
     #[cold]
-    fn find_culprit(&mut self, anchor: Handle, members: &[Handle], attempt: &mut Attempt) -> Outcome {
-        let mut failed_without_each = true;
+    fn find_culprit(
+        &mut self,
+        anchor: Handle,
+        members: &[Handle],
+        scratch: &mut Scratch,
+        budget: &mut Budget,
+    ) -> Outcome {
+        let steps = self.budget().left();
+        let mut trial = Search { runner: self.runner.as_deref_mut(), is_trial: true, ..*self };
+        let (mut outcome, mut culprit) = (Outcome::Unknown(Doubt::RulesFailed), Some(anchor));
         for &suspect in members.iter().filter(|member| **member != anchor) {
-            if self.runner.as_mut().is_some_and(|runner| runner.hooks.out_of_time()) {
-                return Outcome::GaveUp;
+            if trial.runner.as_mut().is_some_and(|runner| runner.hooks.out_of_time()) {
+                return outcome;
             }
-            match self.run(anchor, Some(suspect), attempt) {
+            trial.barred = Some(suspect);
+            match budget.grant(steps, |budget| trial.run(anchor, scratch, budget)) {
                 Ok(found @ Outcome::Found(_)) => {
-                    self.runner.iter_mut().for_each(|runner| runner.blame(Hook::Teams, suspect));
-                    return found;
+                    (outcome, culprit) = (found, Some(suspect));
+                    break;
                 }
-                Ok(_) => failed_without_each = false,
+                Ok(_) => culprit = None,
                 Err(Break::Stopped(stop)) => return Outcome::Stopped(stop),
                 Err(Break::TeamsFailed(_)) => {}
             }
         }
-        if failed_without_each {
-            self.runner.iter_mut().for_each(|runner| runner.blame(Hook::Teams, anchor));
-        }
-        Outcome::GaveUp
-    }
-
-    #[inline(always)]
-    fn run(&mut self, anchor: Handle, without: Option<Handle>, attempt: &mut Attempt) -> Result<Outcome, Break> {
-        if self.runner.as_ref().is_some_and(|runner| runner.is_quarantined(anchor)) {
-            return Ok(Outcome::GaveUp);
-        }
-        let scarce_roles = self.queue.scarce_roles(self.context.pool);
-        let Some(mut run) = Run::start(self, anchor, without) else { return Ok(Outcome::Impossible) };
-        let is_strict = run.context.seats.max > 2 && run.context.strict_skill(run.context.ticket(anchor)).is_some();
-        let outcome =
-            if run.has_too_few_candidates(scarce_roles, is_strict || run.context.seats.max > COUNT_FIRST_ABOVE) {
-                Ok(Outcome::Impossible)
-            } else if run.has(Hook::Selection) {
-                run.select()
-            } else {
-                run.backtrack()
-            };
-        attempt.steps += run.cursor.steps;
-        if !run.undone.is_empty() {
-            attempt.undone.extend_from_slice(&run.undone);
+        if let (Some(runner), Some(culprit)) = (&mut self.runner, culprit) {
+            runner.blame(Hook::Teams, culprit);
         }
         outcome
     }
-}
-
-/// The match that a group makes, if any, once the `teams` hook has had its say.
-#[inline(always)]
-pub fn finish(
-    context: &MatchContext,
-    group: &Group,
-    runner: Option<&mut HookRunner>,
-    trial: bool,
-) -> Result<HookResult<Option<Proposal>>, Stop> {
-    let (Some(mut proposal), runner) = (group.finish(), runner) else { return Ok(HookResult::Answer(None)) };
-    let ruling = match runner {
-        Some(runner) => runner.split(context, &mut proposal, trial)?,
-        None => HookResult::Baseline,
-    };
-    Ok(match ruling {
-        HookResult::Baseline => HookResult::Answer(Some(proposal)),
-        HookResult::Answer(taken) => {
-            HookResult::Answer((taken && group.allows(&proposal.lineup.teams)).then_some(proposal))
-        }
-        HookResult::Failed => HookResult::Failed,
-    })
 }

@@ -2,4 +2,9 @@
 
 mod balanced;
 mod look_ahead;
+mod patience;
 mod queue_order;
+mod waking;
+
+pub use patience::Patience;
+pub use waking::Wakers;

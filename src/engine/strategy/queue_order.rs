@@ -1,11 +1,10 @@
 //! The `queueOrder` strategy: anchors take their matches in turn.
 //!
-//! To use several threads and still give the result of one, a batch of anchors searches side by side
-//! and the results are then taken in order. A search stands if every ticket that it held is still
-//! there: tickets that it passed over cannot have mattered. Otherwise it is done again.
+//! To use several threads, a batch of anchors searches side by side and the results are then taken in order.
+//! A match stands if its tickets are all still there, and otherwise the search is done again. The batches
+//! do not depend on the number of threads, so neither do the matches.
 //!
-//! A batch searches without the rules, which run on one thread. If the `requirements` hook then allows a match
-//! that took no backtracking, a search with the hook would have found the same.
+//! A batch searches without the rules, which run on one thread. The `requirements` hook then vets each match.
 
 use std::cmp::Reverse;
 
@@ -13,7 +12,8 @@ use rayon::prelude::*;
 
 use crate::engine::hooks::Stop;
 use crate::engine::index::{PARALLEL_FROM, Rank, Scratch};
-use crate::engine::search::{Attempt, Outcome, Searcher};
+use crate::engine::queue::State;
+use crate::engine::search::{Attempt, Doubt, Outcome, Scope, Search};
 use crate::engine::{Engine, Handle, Round};
 use crate::model::Time;
 
@@ -36,77 +36,119 @@ struct Waste {
 impl Engine {
     /// Lines up the open tickets that have gathered, by falling priority and arrival.
     pub(in crate::engine) fn line_up(&mut self, now: Time) {
-        let context = self.queue.context(&self.pool, now, self.seats);
-        let rank =
-            |handle: &Handle| Reverse(Rank::new(context.ticket(*handle).priority, context.ticket(*handle).arrival));
         let mut tickets: Vec<_> = self.queue.open().collect();
-        if let Some(cutoff) = self.gather.cutoff(&self.pool.settings, now) {
-            let submitted_at = |handle: Handle| context.ticket(handle).submitted_at;
-            let gathering = tickets.extract_if(.., |handle| submitted_at(*handle) > cutoff).map(submitted_at).min();
-            gathering.into_iter().for_each(|since| self.gather.note_change(&self.pool.settings, since));
+        if let Some(cutoff) = self.gather.cutoff(self.queue.settings(), now) {
+            let submitted_at = |handle: Handle| self.queue.ticket(handle).submitted_at;
+            let gathering = tickets.extract_if(.., |handle| submitted_at(*handle) > cutoff);
+            if let Some(earliest) = gathering.map(submitted_at).min() {
+                self.call_for_round(earliest);
+            }
         }
-        if !tickets.is_sorted_by_key(rank) {
+        let rank = |handle: &Handle| Rank::in_queue(self.queue.ticket(*handle));
+        if !tickets.is_sorted_by_key(|handle| Reverse(rank(handle))) {
             // Arrivals are mostly in order already, and priorities few. Two stable sorts exploit both.
-            let mut ranked: Vec<_> = tickets.iter().map(|handle| (rank(handle).0, *handle)).collect();
+            let mut ranked: Vec<_> = tickets.iter().map(|handle| (rank(handle), *handle)).collect();
             ranked.sort_by_key(|(rank, _)| Reverse(rank.earliness));
             ranked.sort_by(|(a, _), (b, _)| (b.rating + 0.0).total_cmp(&(a.rating + 0.0)));
             tickets = ranked.into_iter().map(|(_, handle)| handle).collect();
         }
-        self.anchors.extend(tickets);
+        self.pass.anchors.extend(tickets);
     }
 
-    /// Lets the anchors in line take their turns, until none is left or the budget is spent.
+    /// Lets the anchors and the woken sleepers take their turns, until none is left or the budget is spent.
     pub(in crate::engine) fn take_turns(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        let (mut batch, mut solo, mut stretch) = (MIN_BATCH, 0, MIN_BATCH);
-        while !self.anchors.is_empty() && !round.is_spent() {
+        let (mut batch, mut solo, mut stretch) = (MIN_BATCH, 0_usize, MIN_BATCH);
+        // The first turn is taken whatever lining up has cost, so that every round gets somewhere.
+        let mut is_first = true;
+        while !self.pass.is_over() && (std::mem::take(&mut is_first) || !round.is_spent()) {
             self.maintain_index(now, round);
+            if self.a_sleeper_is_next() {
+                self.wake_next(now, round)?;
+                continue;
+            }
             // With rules, a round's first anchor goes alone, so that the round gets somewhere however slow they are.
             let needs_hooks = self.runner.as_ref().is_some_and(|runner| round.tickets == 0 || !runner.only_vets());
-            if needs_hooks || solo > 0 || self.anchors.len() < PARALLEL_FROM / 2 {
-                solo = usize::saturating_sub(solo, 1);
-                self.take_turn(now, round)?;
+            if needs_hooks || solo > 0 || self.pass.anchors.len() < PARALLEL_FROM / 2 || !self.pass.wakers.is_empty() {
+                solo = solo.saturating_sub(1);
+                if let Some(anchor) = self.pass.anchors.pop_front().filter(|anchor| self.has_turn(*anchor)) {
+                    self.take_turn(anchor, self.scope(anchor, now), now, round)?;
+                }
+                self.drop_anchors_without_a_turn();
                 continue;
             }
             let Waste { collided, refused } = self.take_batch(now, batch, round)?;
             if (collided + refused) * 2 > batch && batch == MIN_BATCH {
-                (solo, stretch) = (stretch, MAX_SOLO_STRETCH.min(2 * stretch));
+                solo = stretch;
+                stretch = MAX_SOLO_STRETCH.min(2 * stretch);
             } else if collided * 16 > batch || refused * 2 > batch {
                 batch = MIN_BATCH.max(batch / 2);
             } else if collided * 32 < batch {
-                (batch, stretch) = (MAX_BATCH.min(2 * batch), MIN_BATCH);
+                batch = MAX_BATCH.min(2 * batch);
+                stretch = MIN_BATCH;
             }
         }
         Ok(())
     }
 
-    /// Takes the first anchor out of the line that is still there.
+    /// Whether a handle still names the available ticket that it did when the pass began.
     #[inline]
-    fn next_anchor(&mut self) -> Option<Handle> {
-        let mut line = std::iter::from_fn(|| self.anchors.pop_front());
-        line.find(|anchor| self.queue.is_available(*anchor) && !self.pass.newcomers.contains(anchor))
+    pub(super) fn is_in_pass(&self, handle: Handle) -> bool {
+        self.queue.is_available(handle) && !self.pass.newcomers.contains(&handle)
     }
 
-    fn take_turn(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        let Some(anchor) = self.next_anchor() else { return Ok(()) };
+    pub(super) fn take_turn(&mut self, anchor: Handle, scope: Scope, now: Time, round: &mut Round) -> Result<(), Stop> {
         let first_of_round = round.tickets == 0;
-        let attempt = self.searcher(now).attempt(anchor);
+        let mut search = Search::new(&self.queue, now, self.runner.as_mut());
+        search.scope = scope;
+        let attempt = search.attempt(anchor, &mut self.scratch);
+        match (&attempt.outcome, scope) {
+            (Outcome::Found(proposal), _) => self.patience.note_match(&self.queue.context(now), anchor, proposal),
+            (Outcome::Unknown(Doubt::Postponed), _) => self.postpone(anchor, scope, now),
+            _ => {}
+        }
         let result = self.accept(anchor, attempt, round);
         // An anchor that has a whole round to itself and cannot finish must not keep the others waiting.
         if result == Err(Stop::Resting) || result.is_err() && !first_of_round {
-            self.anchors.push_front(anchor);
+            self.queue.reopen(anchor);
+            self.pass.anchors.push_front(anchor);
         }
         result
+    }
+
+    /// Whether an anchor in the line has neither left nor been shown to have no match.
+    #[inline]
+    fn has_turn(&self, anchor: Handle) -> bool {
+        self.is_in_pass(anchor) && !self.queue.is_asleep(anchor)
+    }
+
+    #[inline]
+    fn drop_anchors_without_a_turn(&mut self) {
+        while self.pass.anchors.front().is_some_and(|anchor| !self.has_turn(*anchor)) {
+            self.pass.anchors.pop_front();
+        }
+    }
+
+    #[inline]
+    fn a_sleeper_is_next(&self) -> bool {
+        let Some(sleeper_rank) = self.pass.wakers.next_rank() else { return false };
+        self.pass.anchors.front().is_none_or(|anchor| {
+            let is_behind = || Rank::in_queue(self.queue.ticket(*anchor)) < sleeper_rank;
+            self.has_turn(*anchor) && self.queue.state(*anchor) != State::Backfill && is_behind()
+        })
     }
 
     /// Runs a batch of anchors side by side.
     fn take_batch(&mut self, now: Time, size: usize, round: &mut Round) -> Result<Waste, Stop> {
         // Each turn may use up a whole match of the tickets that the round has left.
-        let size = size.min(round.tickets_left().div_ceil(self.seats.max));
-        let anchors: Vec<_> = std::iter::from_fn(|| self.next_anchor()).take(size).collect();
-        let (context, queue) = (self.queue.context(&self.pool, now, self.seats), &self.queue);
-        let search = |scratch: &mut Scratch, anchor: &Handle| {
-            Searcher { context, queue, scratch, runner: None, sketching: false, refused: None }.attempt(*anchor)
-        };
+        let size = size.min(round.tickets_left().div_ceil(self.queue.seats().max));
+        let mut anchors = Vec::with_capacity(size);
+        while anchors.len() < size
+            && let Some(anchor) = self.pass.anchors.pop_front()
+        {
+            anchors.extend(self.has_turn(anchor).then_some(anchor));
+        }
+        let queue = &self.queue;
+        let search = |scratch: &mut Scratch, anchor: &Handle| Search::new(queue, now, None).attempt(*anchor, scratch);
         let attempts: Vec<_> = anchors.par_iter().with_min_len(8).map_init(Scratch::default, search).collect();
 
         let (mut waste, mut attempts) = (Waste::default(), attempts.into_iter());
@@ -116,7 +158,9 @@ impl Engine {
             }
             let Some(attempt) = attempts.next() else { break };
             if let Err(stop) = self.commit(*anchor, attempt, now, round, &mut waste) {
-                anchors[place..].iter().rev().for_each(|anchor| self.anchors.push_front(*anchor));
+                for anchor in anchors[place..].iter().rev() {
+                    self.pass.anchors.push_front(*anchor);
+                }
                 return Err(stop);
             }
         }
@@ -133,15 +177,12 @@ impl Engine {
         round: &mut Round,
         waste: &mut Waste,
     ) -> Result<(), Stop> {
-        let is_available = |handle: &Handle| self.queue.is_available(*handle);
-        let is_impossible = matches!(attempt.outcome, Outcome::Impossible);
-        let is_intact = is_available(&anchor)
-            && (is_impossible || attempt.members().iter().chain(&attempt.undone).all(is_available));
+        let is_intact = attempt.members().iter().chain([&anchor]).all(|handle| self.queue.is_available(*handle));
         let (failures, mut refused) = (self.failures(), None);
         match (&mut self.runner, &attempt.outcome) {
             _ if !is_intact => waste.collided += 1,
-            (None, _) | (_, Outcome::Impossible) => return self.accept(anchor, attempt, round),
-            (Some(runner), Outcome::Found(found)) if attempt.undone.is_empty() => match runner.objection(found) {
+            (None, _) | (_, Outcome::Impossible(_)) => return self.accept(anchor, attempt, round),
+            (Some(runner), Outcome::Found(found)) => match runner.objection(found) {
                 Ok(None) => return self.accept(anchor, attempt, round),
                 Err(stop) => return self.accept(anchor, Attempt { outcome: Outcome::Stopped(stop), ..attempt }, round),
                 Ok(Some([one, other])) => {
@@ -151,31 +192,18 @@ impl Engine {
             },
             (Some(_), _) => waste.refused += 1,
         }
-        round.steps += attempt.steps;
+        round.budget.charge(attempt.steps);
         if !self.queue.is_available(anchor) {
             return Ok(());
         }
-        let mut attempt = Searcher { refused, ..self.searcher(now) }.attempt(anchor);
+        let failed = self.failures() != failures;
+        let mut search = Search::new(&self.queue, now, self.runner.as_mut());
+        search.barred = refused;
+        let mut attempt = search.attempt(anchor, &mut self.scratch);
         // If the objection came of a failure, it proves nothing.
-        if matches!(attempt.outcome, Outcome::Impossible) && self.failures() != failures {
-            attempt.outcome = Outcome::GaveUp;
+        if failed && matches!(attempt.outcome, Outcome::Impossible(_)) {
+            attempt.outcome = Outcome::Unknown(Doubt::RulesFailed);
         }
         self.accept(anchor, attempt, round)
-    }
-
-    #[inline]
-    fn accept(&mut self, anchor: Handle, attempt: Attempt, round: &mut Round) -> Result<(), Stop> {
-        round.steps += attempt.steps;
-        round.tickets += 1;
-        match attempt.outcome {
-            Outcome::Found(proposal) => {
-                round.tickets += proposal.members.len() - 1;
-                self.propose(proposal, round);
-            }
-            Outcome::Impossible => self.queue.mark_stuck(anchor),
-            Outcome::GaveUp => self.pass.gave_up = true,
-            Outcome::Stopped(stop) => return Err(stop),
-        }
-        Ok(())
     }
 }

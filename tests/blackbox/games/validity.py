@@ -87,6 +87,13 @@ class Pool:
             return list(dict.fromkeys(values))
         return {"mean": fmean, "min": min, "max": max}[self.get("partyAttributes", {}).get(name, "mean")](values)
 
+    def team_skill(self, party):
+        """What each player of a party counts at in a team."""
+        if len(party.players) > 1 and "skill" in party.ticket.get("attributes", {}):
+            return party.ticket["attributes"]["skill"]
+        rule = self.get("partyAttributes", {}).get("skill", "mean")
+        return {"mean": fmean, "min": min, "max": max}[rule](list(map(party.skill, party.players)))
+
     def common(self, parties, name):
         return set.intersection(*(set(listed(self.attribute(party, name))) for party in parties))
 
@@ -202,7 +209,7 @@ class Pool:
             for a, b in itertools.combinations(team, 2):
                 if any(avoids(p, q) for p in a.players for q in b.players):
                     yield f"{a.id} and {b.id} avoid each other, and share a team"
-        means = [fmean(party.skill(player) for party in team for player in party.players) for team in manned]
+        means = [fmean(self.team_skill(party) for party in team for _ in party.players) for team in manned]
         wait = (max if self.by_oldest else min)(now - party.since for team in manned for party in team)
         if max(means) - min(means) > self.limit("maxTeamSkillGap", wait) + 1e-9:
             yield f"the teams' skills are {means}"

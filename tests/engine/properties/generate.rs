@@ -22,6 +22,7 @@ pub struct Generator {
     /// What most tickets ask for, as the tickets of one game would.
     requirements: Vec<Requirement>,
     affinities: Vec<Affinity>,
+    has_affinities: bool,
     chances: Chances,
     arrivals: u64,
 }
@@ -61,6 +62,7 @@ impl Generator {
             words: [2, 6, 60][dice.usize(..3)],
             requirements: Vec::new(),
             affinities: Vec::new(),
+            has_affinities: true,
             arrivals: 0,
             chances,
             dice,
@@ -74,6 +76,11 @@ impl Generator {
         this.pool.strict_patience = this.dice.bool().then_some(Duration::from_secs(12));
         this.pool.max_latency_ms = Widening(vec![(Duration::ZERO, 60.0), (Duration::from_secs(7), 90.0)]);
         this
+    }
+
+    pub fn drop_affinities(&mut self) {
+        self.pool.affinities.clear();
+        self.has_affinities = false;
     }
 
     /// Tickets that came in the ten seconds before `now`.
@@ -95,7 +102,11 @@ impl Generator {
             id: format!("t{}", self.arrivals).into(),
             players: (0..players).map(|seat| self.player(seat)).collect(),
             requirements: if odd { self.some(3, |this| this.requirement(0)) } else { self.requirements.clone() },
-            affinities: if odd { self.some(5, Self::affinity) } else { self.affinities.clone() },
+            affinities: match (self.has_affinities, odd) {
+                (false, _) => Vec::new(),
+                (true, true) => self.some(5, Self::affinity),
+                (true, false) => self.affinities.clone(),
+            },
             priority: if self.happens(self.chances.priority) { f64::from(self.dice.i8(-2..3)) / 4.0 } else { 0.0 },
             age_priority: if self.happens(self.chances.age_priority) { self.dice.f64() } else { 0.0 },
             ..Ticket::default()

@@ -1,9 +1,14 @@
 //! The engine against plain versions of its definitions, on seeded random pools.
 
 mod balanced;
+mod completeness;
+mod decoys;
+mod games;
 mod generate;
 mod hooks;
 mod look_ahead;
 mod oracle;
 mod queue_order;
 mod teams;
+mod vetoes;
+mod waking;

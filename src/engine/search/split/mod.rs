@@ -1,96 +1,169 @@
 //! Splitting a match into teams.
 
-mod assignment;
+mod balance;
+mod lineup;
+mod subset_sums;
+mod tie_break;
+mod trade;
 mod walk;
 
-use self::assignment::TeamAssignment;
-use self::walk::Goal;
-use crate::engine::Handle;
-use crate::engine::compiled::MatchContext;
-use crate::model::{Team, TeamFormation};
+use std::cmp::Reverse;
 
-/// Up to this many players, `optimal` tries every split.
+use smallvec::SmallVec;
+
+use self::balance::{Aim, balance};
+pub use self::lineup::{fingerprint, teams};
+pub use self::walk::TeamOrder;
+use self::walk::Walk;
+use super::budget::Budget;
+use super::dice::Dice;
+use crate::engine::constraint::{ConstraintSet, Constraints, Lack, skill_gap_limit};
+use crate::engine::partial::{PartialMatch, Party};
+use crate::model::TeamFormation;
+
+/// Packing is NP-hard. This bounds one search for a first placing, however awkward the parties.
+const PACKING_STEPS: usize = 8_000;
+/// Enough for the exact split of [`EXACT_TICKETS`].
+const SPLIT_STEPS: usize = 1_000_000;
+/// Up to this many tickets, the split into two teams is exact.
+const EXACT_TICKETS: usize = 32;
+/// Up to this many players, so is the split into more.
 const EXACT_PLAYERS: usize = 12;
-/// Above that it improves a snake draft by at most this many swaps.
-const MAX_SWAPS: usize = 128;
+/// A running game's teams all differ, so its newcomers' split is exact only up to this many placings.
+const EXACT_PLACINGS: usize = 1 << 16;
 
-/// Whether the members fit the teams, with seats to spare if they are too few.
-pub fn can_pack(context: &MatchContext, members: &[Handle]) -> bool {
-    let mut draft = TeamAssignment::new(context, members);
-    if draft.is_plain() {
-        // Solo players fit whatever seats the parties leave.
-        draft.movable = draft.units[..draft.movable].partition_point(|unit| unit.players.len() > 1);
-    }
-    walk::search(&mut draft, Goal::AnyPacking)
+/// Some of a match's parties, by their places.
+type Parties = SmallVec<[usize; 16]>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Goal {
+    /// Any valid teams, with no roles cast. It is enough to know that the match exists.
+    AnyTeams,
+    BestTeams,
 }
 
-/// The members' teams, or `None` if no split is playable.
-pub fn form(context: &MatchContext, members: &[Handle]) -> Option<Vec<Team<Handle>>> {
-    if context.pool.teams.is_empty() {
-        return Some(Vec::new());
-    }
-    let mut draft = TeamAssignment::new(context, members);
-    let players: usize = draft.units[..draft.movable].iter().map(|unit| unit.players.len()).sum();
-    let optimal = context.pool.settings.team_formation == TeamFormation::Optimal;
-    let exact = optimal && players <= EXACT_PLAYERS;
-    if !walk::search(&mut draft, if exact { Goal::LeastGap } else { Goal::Snake }) {
-        return None;
-    }
-    if optimal && !exact {
-        for _ in 0..MAX_SWAPS {
-            if !swap_for_balance(&mut draft) {
-                break;
-            }
+/// Puts the latest member on a team, and moves the others if that is what it takes.
+pub fn pack_latest(partial: &mut PartialMatch, rules: &ConstraintSet, budget: &mut Budget) -> Result<(), Lack> {
+    let latest = partial.parties().len() - 1;
+    let mut lack = Lack::PartySizes;
+    budget.charge(1);
+    for (_, team) in TeamOrder::Fullest.teams(partial, latest, 0) {
+        match rules.place(partial, latest, team) {
+            Ok(()) => return Ok(()),
+            Err(objection) => lack = objection,
         }
     }
-    Some(draft.into_teams())
+    let before = partial.placing();
+    partial.lift_all();
+    let flexibility = |party: &Party| party.players.iter().map(|player| player.roles.mask.count_ones()).sum::<u32>();
+    let order = sorted(partial, |party| (Reverse(party.players.len()), flexibility(party)));
+    let walk = Walk { rules, parties: &order, team_order: TeamOrder::Emptiest, is_wanted: None };
+    if budget.share(PACKING_STEPS, |budget| walk.run(partial, budget)) {
+        return Ok(());
+    }
+    partial.restore(&before);
+    Err(lack)
 }
 
-/// The mean real skill of each team that has players.
-pub fn mean_skills(context: &MatchContext, teams: &[Team<Handle>]) -> impl Iterator<Item = f64> + Clone {
-    teams.iter().filter(|team| !team.seats.is_empty()).map(|team| {
-        let skills = team.seats.iter().map(|seat| context.ticket(seat.ticket).players[seat.player].skill);
-        skills.sum::<f64>() / team.seats.len() as f64
-    })
+/// Moves a packed match's parties to the teams that the pool's `teamFormation` gives, and says whether those are valid.
+pub fn form(partial: &mut PartialMatch, constraints: &Constraints, goal: Goal, budget: &mut Budget) -> bool {
+    let is_snake = partial.context.pool.settings.team_formation == TeamFormation::Snake;
+    let only_one_split_counts = is_snake && skill_gap_limit(partial).is_finite();
+    let was_valid = !only_one_split_counts && constraints.all.holds(partial).is_ok();
+    if was_valid && goal == Goal::AnyTeams {
+        return true;
+    }
+    let packing = partial.placing();
+    budget.grant(SPLIT_STEPS, |budget| {
+        if !draft(partial, &constraints.shaping, budget) {
+            partial.restore(&packing);
+        }
+        if !is_snake && constraints.shaping.holds(partial).is_ok() {
+            let aim = match goal {
+                Goal::AnyTeams => Aim { good_enough: skill_gap_limit(partial), ties: 0 },
+                Goal::BestTeams => Aim::BEST,
+            };
+            improve(partial, &constraints.shaping, aim, budget);
+        }
+    });
+    let is_valid = constraints.all.holds(partial).is_ok();
+    if was_valid && !is_valid {
+        partial.restore(&packing);
+    }
+    was_valid || is_valid
 }
 
-/// The highest value less the lowest, or 0 if there are none.
-pub fn spread(values: impl Iterator<Item = f64>) -> f64 {
-    let (low, high) =
-        values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
-    (high - low).max(0.0)
+/// Moves a match's parties to valid teams, drawn at random from those that `is_wanted`. Says whether there were any.
+pub fn redraw(
+    partial: &mut PartialMatch,
+    constraints: &Constraints,
+    is_wanted: &dyn Fn(&PartialMatch) -> bool,
+    dice: &mut Dice,
+    budget: &mut Budget,
+) -> bool {
+    partial.lift_all();
+    let order = sorted(partial, |party| Reverse(party.players.len()));
+    let team_order = TeamOrder::Shuffled(dice.below(usize::MAX) as u64);
+    let walk = Walk { rules: &constraints.all, parties: &order, team_order, is_wanted: Some(is_wanted) };
+    budget.grant(PACKING_STEPS, |budget| walk.run(partial, budget))
 }
 
-/// Makes the swap, between units of one size, that brings the strongest or the weakest team closest to another.
-fn swap_for_balance(draft: &mut TeamAssignment) -> bool {
-    let mean = |team: usize| draft.benches[team].skill / draft.benches[team].seats as f64;
-    let manned = || (0..draft.benches.len()).filter(|team| draft.benches[*team].seats > 0);
-    let by_mean = |a: &usize, b: &usize| mean(*a).total_cmp(&mean(*b));
-    let movable = |team: usize| {
-        draft.benches[team].units.iter().map(|unit| usize::from(*unit)).filter(|unit| *unit < draft.movable)
+/// The snake draft: largest and then strongest first, back and forth.
+fn draft(partial: &mut PartialMatch, rules: &ConstraintSet, budget: &mut Budget) -> bool {
+    partial.lift_all();
+    let pool = partial.context.pool;
+    let mut order: Parties = partial.movable().collect();
+    order.sort_by(|a, b| draft_order(partial, *a, *b));
+    if pool.settings.team_formation == TeamFormation::Optimal && pool.teams.len() == 2 {
+        // Trades leave each team its strongest, so those two must start apart.
+        lead_with_the_strongest(partial, &mut order);
+    }
+    // Where teams may be empty, evening out the numbers comes before the snake order.
+    let has_party = order.iter().any(|party| partial.parties()[*party].players.len() > 1);
+    let is_loose = has_party && partial.spare_seats() > 0 && pool.teams.iter().all(|team| team.seats.min == 0);
+    let team_order = if partial.is_running_game() || is_loose { TeamOrder::Emptiest } else { TeamOrder::Snake };
+    let walk = Walk { rules, parties: &order, team_order, is_wanted: Some(&|_| true) };
+    budget.share(PACKING_STEPS + partial.teams().len() * order.len(), |budget| walk.run(partial, budget))
+}
+
+/// Narrows the gap between the teams' mean skills: as far as it can go where that is affordable, and else by trades.
+fn improve(partial: &mut PartialMatch, rules: &ConstraintSet, aim: Aim, budget: &mut Budget) {
+    let (teams, tickets) = (partial.teams().len(), partial.movable().len());
+    let is_affordable = match teams {
+        1 => return,
+        2 => tickets <= EXACT_TICKETS,
+        _ if partial.is_running_game() => teams.saturating_pow(tickets as u32) <= EXACT_PLACINGS,
+        _ => partial.seats() <= EXACT_PLAYERS,
     };
-
-    let mut swaps = Vec::new();
-    for extreme in [manned().max_by(by_mean), manned().min_by(by_mean)].into_iter().flatten() {
-        for other in manned().filter(|other| *other != extreme) {
-            let before = mean(extreme) - mean(other);
-            let leverage = 1.0 / draft.benches[extreme].seats as f64 + 1.0 / draft.benches[other].seats as f64;
-            for (given, taken) in movable(extreme).flat_map(|given| movable(other).map(move |taken| (given, taken))) {
-                let (a, b) = (&draft.units[given], &draft.units[taken]);
-                let after = before - (a.skill - b.skill) * leverage;
-                if a.players.len() == b.players.len() && after.abs() < before.abs() * (1.0 - 1e-9) {
-                    swaps.push((before * before - after * after, [(given, extreme), (taken, other)]));
-                }
-            }
-        }
+    if is_affordable {
+        let (teams, parties): (Parties, _) = ((0..teams).collect(), partial.movable().collect());
+        balance(partial, rules, &teams, parties, aim, budget);
+    } else {
+        trade::trade(partial, rules, aim.good_enough, budget);
     }
-    swaps.sort_by(|a, b| b.0.total_cmp(&a.0));
-    swaps.into_iter().any(|(_, [(given, from), (taken, to)])| {
-        draft.lift(given, from);
-        draft.lift(taken, to);
-        let legal = draft.fits(given, to) && draft.fits(taken, from);
-        draft.place(given, if legal { to } else { from });
-        draft.place(taken, if legal { from } else { to });
-        legal
-    })
+}
+
+fn draft_order(partial: &PartialMatch, a: usize, b: usize) -> std::cmp::Ordering {
+    let (a, b) = (&partial.parties()[a], &partial.parties()[b]);
+    b.players.len().cmp(&a.players.len()).then(b.total_skill.total_cmp(&a.total_skill))
+}
+
+/// Moves the two parties with the strongest players to the front.
+fn lead_with_the_strongest(partial: &PartialMatch, parties: &mut [usize]) {
+    for front in 0..parties.len().min(2) {
+        let rest = &mut parties[front..];
+        let skill = |place: &usize| top_skill(&partial.parties()[rest[*place]]);
+        let strongest = (0..rest.len()).min_by(|a, b| skill(b).total_cmp(&skill(a))).unwrap_or(0);
+        rest[..=strongest].rotate_right(1);
+    }
+}
+
+fn top_skill(party: &Party) -> f64 {
+    party.players.iter().map(|player| player.skill).fold(f64::NEG_INFINITY, f64::max)
+}
+
+fn sorted<K: Ord>(partial: &PartialMatch, key: impl Fn(&Party) -> K) -> Parties {
+    let mut order: Parties = partial.movable().collect();
+    order.sort_by_key(|party| key(&partial.parties()[*party]));
+    order
 }

@@ -10,12 +10,15 @@ mod swap_search;
 use self::swap_search::{ScoredMatch, SwapSearch};
 use crate::engine::hooks::Hook;
 use crate::engine::index::Rank;
+use crate::engine::search::Search;
+use crate::engine::search::budget::Budget;
 use crate::engine::{Engine, Handle, Round};
 use crate::model::Time;
 
 /// Each of the two searches may take this many steps, and [`STEPS_PER_TICKET`] for each matched ticket.
 const LEAST_STEPS: usize = 50_000;
 const STEPS_PER_TICKET: usize = 24;
+const STEPS_PER_TICKET_ON_TEAMS: usize = 96;
 /// A leftover tries this many seats, so that a few hopeless ones do not use up the search.
 const SEATS_TRIED: usize = 128;
 /// An outlier tries this many other matches.
@@ -29,26 +32,33 @@ impl Engine {
             return;
         }
         let proposals = round.proposals.extract_if(.., |proposal| proposal.backfill.is_none()).collect();
-        let mut search =
-            SwapSearch::new(self.queue.context(&self.pool, now, self.seats), proposals, self.runner.as_mut());
-        let budget = LEAST_STEPS + STEPS_PER_TICKET * search.seats().count();
+        let mut swaps = SwapSearch::new(Search::new(&self.queue, now, self.runner.as_mut()), proposals);
+        let per_ticket = if self.queue.pool().teams.is_empty() { STEPS_PER_TICKET } else { STEPS_PER_TICKET_ON_TEAMS };
+        let steps = LEAST_STEPS + per_ticket * swaps.seats().count();
         // While a pass is unfinished, the tickets that wait are not leftovers yet.
-        let leftovers = self.queue.available().take_while(|_| self.anchors.is_empty());
-        let displaced = search.seat_leftovers(leftovers.collect(), budget);
-        search.deal();
-        search.trade(search.steps + budget);
+        let leftovers = if self.pass.is_over() { self.queue.available().collect() } else { Vec::new() };
+        let displaced = swaps.within(steps, &mut round.budget, |swaps| swaps.seat_leftovers(leftovers));
+        swaps.within(usize::MAX, &mut round.budget, SwapSearch::deal);
+        swaps.within(steps, &mut round.budget, SwapSearch::trade);
 
-        round.steps += search.steps;
-        round.proposals.extend(search.matches.into_iter().map(|scored| scored.proposal));
+        round.proposals.extend(swaps.into_proposals(&mut round.budget));
         for (seated, unseated) in displaced {
-            self.queue.take(seated, &self.pool);
-            self.queue.enlist(unseated, &self.pool, now);
-            self.gather.note_change(&self.pool.settings, now);
+            self.queue.take(seated);
+            self.queue.enlist(unseated, now);
+            self.call_for_round(now);
         }
     }
 }
 
 impl SwapSearch<'_> {
+    /// Runs one step on a budget of its own, which the round then pays.
+    fn within<T>(&mut self, steps: usize, payer: &mut Budget, step: impl FnOnce(&mut Self) -> T) -> T {
+        self.budget = Budget::of(steps);
+        let result = step(self);
+        payer.charge(self.budget.spent());
+        result
+    }
+
     /// Each matched ticket, with its match and its seat there.
     fn seats(&self) -> impl Iterator<Item = (Handle, usize, usize)> {
         self.matches.iter().enumerate().flat_map(|(index, scored)| {
@@ -57,24 +67,24 @@ impl SwapSearch<'_> {
     }
 
     /// Gives each leftover the seat of the last in the queue that it can replace. Returns those pairs.
-    fn seat_leftovers(&mut self, mut leftovers: Vec<Handle>, budget: usize) -> Vec<(Handle, Handle)> {
+    fn seat_leftovers(&mut self, mut leftovers: Vec<Handle>) -> Vec<(Handle, Handle)> {
         let context = self.context;
-        let rank = |handle: Handle| Rank::new(context.ticket(handle).priority, context.ticket(handle).arrival);
-        let mut seats: Vec<_> = self.seats().map(|(member, scored, seat)| (rank(member), scored, seat)).collect();
+        let rank = |handle: Handle| Rank::in_queue(context.ticket(handle));
+        let mut seats: Vec<_> = self.seats().map(|(member, index, seat)| (rank(member), index, seat)).collect();
         seats.sort_unstable_by(|a, b| b.cmp(a));
         leftovers.sort_by_cached_key(|leftover| std::cmp::Reverse(rank(*leftover)));
 
         let mut displaced = Vec::new();
         for leftover in leftovers {
             for place in (0..seats.len()).rev().take(SEATS_TRIED) {
-                let (holder, scored, seat) = seats[place];
-                if holder > rank(leftover) || self.steps >= budget {
+                let (holder, index, seat) = seats[place];
+                if holder > rank(leftover) || self.budget.is_spent() {
                     break;
                 }
-                if self.could_replace(scored, seat, leftover)
-                    && let Some(replaced) = self.replaced(scored, seat, leftover)
+                if self.could_replace(index, seat, leftover)
+                    && let Some(replaced) = self.replaced(index, seat, leftover)
                 {
-                    let before = std::mem::replace(&mut self.matches[scored], replaced);
+                    let before = std::mem::replace(&mut self.matches[index], replaced);
                     displaced.push((leftover, before.proposal.members[seat]));
                     seats.remove(place);
                     break;
@@ -88,19 +98,17 @@ impl SwapSearch<'_> {
     fn deal(&mut self) {
         let context = self.context;
         let mut tickets: Vec<_> = (self.seats())
-            .map(|(member, scored, seat)| {
-                (self.matches[scored].points[seat][0], context.ticket(member).arrival, member)
-            })
+            .map(|(member, index, seat)| (self.matches[index].points[seat][0], context.ticket(member).arrival, member))
             .collect();
         tickets.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
         let mut by_size = std::collections::BTreeMap::<usize, Vec<Handle>>::new();
-        tickets
-            .into_iter()
-            .for_each(|(.., ticket)| by_size.entry(context.ticket(ticket).seats()).or_default().push(ticket));
+        for (.., ticket) in tickets {
+            by_size.entry(context.ticket(ticket).seats()).or_default().push(ticket);
+        }
 
         let mut dealt = Vec::new();
-        for scored in self.by_centre() {
-            let sizes = self.matches[scored].proposal.members.iter().map(|member| context.ticket(*member).seats());
+        for index in self.by_centre() {
+            let sizes = self.matches[index].proposal.members.iter().map(|member| context.ticket(*member).seats());
             let members: Vec<_> = sizes.filter_map(|size| by_size.get_mut(&size)?.pop()).collect();
             let Some(scored) = self.form(&members, &members) else { return };
             dealt.push(scored);
@@ -111,55 +119,55 @@ impl SwapSearch<'_> {
         }
     }
 
-    /// Has the widest matches trade members with their neighbours, until none can or the steps reach `limit`.
-    fn trade(&mut self, limit: usize) {
+    /// Has the widest matches trade members with their neighbours, until none can or the budget is spent.
+    fn trade(&mut self) {
         // For each match, how many of its members, remotest first, have found no trade.
         let mut failures = vec![0; self.matches.len()];
-        while self.steps < limit {
+        while !self.budget.is_spent() {
             let order = self.by_centre();
-            let centres: Vec<_> = order.iter().map(|scored| self.matches[*scored].sums.centre()).collect();
+            let centres: Vec<_> = order.iter().map(|index| self.matches[*index].sums.centre()).collect();
             let mut widest = order.clone();
-            widest.retain(|scored| failures[*scored] < self.matches[*scored].points.len());
+            widest.retain(|index| failures[*index] < self.matches[*index].points.len());
             if widest.is_empty() {
                 return;
             }
-            let promise = |scored: &usize| self.matches[*scored].cost / (1 + failures[*scored]) as f64;
+            let promise = |index: &usize| self.matches[*index].cost / (1 + failures[*index]) as f64;
             widest.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
-            self.steps += order.len();
-            for scored in widest.into_iter().take(order.len().div_ceil(8)) {
-                let seat = self.remotest(scored, failures[scored]);
+            self.budget.charge(order.len());
+            for index in widest.into_iter().take(order.len().div_ceil(8)) {
+                let seat = self.remotest(index, failures[index]);
                 // A match halfway to the outlier shares the gap best.
-                let halfway = f64::midpoint(self.matches[scored].points[seat][0], self.matches[scored].sums.centre());
+                let halfway = f64::midpoint(self.matches[index].points[seat][0], self.matches[index].sums.centre());
                 let start = centres.partition_point(|centre| *centre < halfway);
                 let outward = (0..MATCHES_TRIED / 2).flat_map(|step| [start + step, start.wrapping_sub(step + 1)]);
-                let mut others = outward.filter_map(|place| order.get(place).copied()).filter(|other| *other != scored);
-                match others.find(|other| self.steps < limit && self.trade_with(scored, seat, *other)) {
-                    Some(other) => (failures[scored], failures[other]) = (0, 0),
-                    None => failures[scored] += 1,
+                let mut others = outward.filter_map(|place| order.get(place).copied()).filter(|other| *other != index);
+                match others.find(|other| !self.budget.is_spent() && self.trade_with(index, seat, *other)) {
+                    Some(other) => (failures[index], failures[other]) = (0, 0),
+                    None => failures[index] += 1,
                 }
             }
         }
     }
 
     /// Swaps the member in a seat for the member of `other` that lowers the cost most, if any does.
-    fn trade_with(&mut self, scored: usize, seat: usize, other: usize) -> bool {
-        let (here, there) = (&self.matches[scored], &self.matches[other]);
+    fn trade_with(&mut self, index: usize, seat: usize, other: usize) -> bool {
+        let (here, there) = (&self.matches[index], &self.matches[other]);
         let (outlier, point) = (here.proposal.members[seat], &here.points[seat]);
         let to_beat = here.cost + there.cost - LEAST_GAIN * (here.cost.abs() + there.cost.abs()) - f64::EPSILON;
         let costs = there.points.iter().map(|theirs| {
             self.space.cost_after(&here.sums, point, theirs) + self.space.cost_after(&there.sums, theirs, point)
         });
         let mut trades: smallvec::SmallVec<[_; 16]> = costs.enumerate().filter(|(_, cost)| *cost < to_beat).collect();
-        self.steps += 1;
+        self.budget.charge(1);
         let Some(vacancy) = trades.first().and_then(|_| self.vacancy(other, outlier)) else { return false };
         trades.sort_by(|a, b| a.1.total_cmp(&b.1));
         for (their_seat, _) in trades.into_iter().filter(|(their_seat, _)| vacancy.includes(*their_seat)) {
             let partner = self.matches[other].proposal.members[their_seat];
-            if self.could_replace(scored, seat, partner)
-                && let Some(here) = self.replaced(scored, seat, partner)
+            if self.could_replace(index, seat, partner)
+                && let Some(here) = self.replaced(index, seat, partner)
                 && let Some(there) = self.replaced(other, their_seat, outlier)
             {
-                (self.matches[scored], self.matches[other]) = (here, there);
+                (self.matches[index], self.matches[other]) = (here, there);
                 return true;
             }
         }
@@ -167,8 +175,8 @@ impl SwapSearch<'_> {
     }
 
     /// The seat of a match's member that is `nth` farthest from its centre.
-    fn remotest(&self, scored: usize, nth: usize) -> usize {
-        let ScoredMatch { points, sums, .. } = &self.matches[scored];
+    fn remotest(&self, index: usize, nth: usize) -> usize {
+        let ScoredMatch { points, sums, .. } = &self.matches[index];
         let mut seats: Vec<_> = points.iter().map(|point| self.space.remoteness(sums, point)).enumerate().collect();
         seats.sort_by(|a, b| b.1.total_cmp(&a.1));
         seats[nth].0

@@ -3,17 +3,18 @@
 use super::space::{Point, Space, SpreadSums};
 use crate::engine::Handle;
 use crate::engine::compiled::MatchContext;
-use crate::engine::group::{Group, Proposal};
-use crate::engine::hooks::{HookResult, HookRunner};
-use crate::engine::search::finish;
+use crate::engine::proposal::Proposal;
+use crate::engine::search::Search;
+use crate::engine::search::budget::Budget;
+use crate::engine::search::builder::MatchBuilder;
 
 pub struct SwapSearch<'a> {
     pub context: MatchContext<'a>,
     pub space: Space,
     pub matches: Vec<ScoredMatch>,
-    runner: Option<&'a mut HookRunner>,
-    /// Pairs checked.
-    pub steps: usize,
+    search: Search<'a>,
+    /// For the step in progress.
+    pub budget: Budget,
 }
 
 pub struct ScoredMatch {
@@ -22,6 +23,8 @@ pub struct ScoredMatch {
     pub points: Vec<Point>,
     pub sums: SpreadSums,
     pub cost: f64,
+    /// Its teams are valid, and may not be the best.
+    is_exchanged: bool,
 }
 
 /// Whose place a ticket could take in a match.
@@ -39,19 +42,30 @@ impl Vacancy {
 }
 
 impl<'a> SwapSearch<'a> {
-    pub fn new(context: MatchContext<'a>, proposals: Vec<Proposal>, runner: Option<&'a mut HookRunner>) -> Self {
+    pub fn new(mut search: Search<'a>, proposals: Vec<Proposal>) -> Self {
+        search.is_probe = true;
+        let context = search.context;
         let members = proposals.iter().flat_map(|proposal| &proposal.members);
         let space = Space::of(members.map(|member| context.ticket(*member)));
-        let mut search = Self { context, space, matches: Vec::new(), runner, steps: 0 };
-        search.matches = proposals.into_iter().map(|proposal| search.scored(proposal)).collect();
-        search
+        let mut swaps = Self { context, space, matches: Vec::new(), search, budget: Budget::default() };
+        swaps.matches = proposals.into_iter().map(|proposal| swaps.scored(proposal)).collect();
+        swaps
+    }
+
+    /// The matches, each with its best teams.
+    pub fn into_proposals(self, budget: &mut Budget) -> impl Iterator<Item = Proposal> {
+        self.matches.into_iter().map(
+            move |ScoredMatch { proposal, is_exchanged, .. }| {
+                if is_exchanged { self.search.perfect(proposal, budget) } else { proposal }
+            },
+        )
     }
 
     /// `None` if the ticket clashes with two members or more.
-    pub fn vacancy(&mut self, scored: usize, ticket: Handle) -> Option<Vacancy> {
+    pub fn vacancy(&mut self, index: usize, ticket: Handle) -> Option<Vacancy> {
         let (mut vacancy, ticket) = (Vacancy::Any, self.context.ticket(ticket));
-        for (seat, member) in self.matches[scored].proposal.members.iter().enumerate() {
-            self.steps += 1;
+        for (seat, member) in self.matches[index].proposal.members.iter().enumerate() {
+            self.budget.charge(1);
             if !self.context.compatible(ticket, self.context.ticket(*member))
                 && std::mem::replace(&mut vacancy, Vacancy::Only(seat)) != Vacancy::Any
             {
@@ -62,28 +76,31 @@ impl<'a> SwapSearch<'a> {
     }
 
     /// Whether a ticket has as many players as the member in a seat, and clashes with no other member.
-    pub fn could_replace(&mut self, scored: usize, seat: usize, ticket: Handle) -> bool {
-        let (members, ticket) = (&self.matches[scored].proposal.members, self.context.ticket(ticket));
-        let mut others = members.iter().filter(|member| **member != members[seat]).inspect(|_| self.steps += 1);
+    pub fn could_replace(&mut self, index: usize, seat: usize, ticket: Handle) -> bool {
+        let (members, ticket) = (&self.matches[index].proposal.members, self.context.ticket(ticket));
+        let mut others = members.iter().filter(|member| **member != members[seat]).inspect(|_| self.budget.charge(1));
         ticket.seats() == self.context.ticket(members[seat]).seats()
             && others.all(|member| self.context.compatible(ticket, self.context.ticket(*member)))
     }
 
     /// The match with another ticket in one seat, if that is a valid match.
-    pub fn replaced(&mut self, scored: usize, seat: usize, ticket: Handle) -> Option<ScoredMatch> {
-        let mut members = self.matches[scored].proposal.members.clone();
+    pub fn replaced(&mut self, index: usize, seat: usize, ticket: Handle) -> Option<ScoredMatch> {
+        let mut members = self.matches[index].proposal.members.clone();
         members[seat] = ticket;
         self.form(&members, &[ticket])
     }
 
     /// A match of these members, if they are a valid match. The rules are asked about the pairs that hold a newcomer.
     pub fn form(&mut self, members: &[Handle], newcomers: &[Handle]) -> Option<ScoredMatch> {
-        let mut group = Group::new(self.context);
-        self.steps += members.len() * members.len() / 2;
-        if !members.iter().all(|member| group.try_add(*member)) {
-            return None;
-        }
-        if let Some(runner) = &mut self.runner {
+        let mut budget = self.search.budget();
+        let formed = self.valid_match(members, newcomers, &mut budget);
+        self.budget.charge(budget.spent());
+        Some(ScoredMatch { is_exchanged: true, ..self.scored(formed?) })
+    }
+
+    fn valid_match(&mut self, members: &[Handle], newcomers: &[Handle], budget: &mut Budget) -> Option<Proposal> {
+        let mut builder = MatchBuilder::of(self.context, self.search.queue.constraints(), members, budget)?;
+        if let Some(runner) = &mut self.search.runner {
             for &newcomer in newcomers {
                 let mut others: Vec<_> = members.iter().copied().filter(|member| *member != newcomer).collect();
                 runner.retain_mutual(newcomer, &mut others).ok()?;
@@ -92,16 +109,14 @@ impl<'a> SwapSearch<'a> {
                 }
             }
         }
-        match finish(&self.context, &group, self.runner.as_deref_mut(), false) {
-            Ok(HookResult::Answer(Some(proposal))) => Some(self.scored(proposal)),
-            _ => None,
-        }
+        let proposal = builder.finish(self.search.goal(), budget)?;
+        self.search.approve(proposal, budget).ok()?
     }
 
     fn scored(&self, proposal: Proposal) -> ScoredMatch {
         let points: Vec<_> =
             proposal.members.iter().map(|member| self.space.point(self.context.ticket(*member))).collect();
         let sums = self.space.sums(points.iter());
-        ScoredMatch { cost: self.space.cost(&sums), proposal, points, sums }
+        ScoredMatch { cost: self.space.cost(&sums), proposal, points, sums, is_exchanged: false }
     }
 }

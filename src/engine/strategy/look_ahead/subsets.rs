@@ -1,16 +1,21 @@
 //! Least Trimmed Squares: the valid subsets of a window whose skills deviate least, by branch and bound.
 
-use super::window::{Places, Window};
-use crate::engine::compiled::MatchContext;
-use crate::engine::group::{Group, Proposal};
-use crate::engine::hooks::Hook;
-use crate::engine::hooks::{HookResult, HookRunner, Stop};
-use crate::engine::search::finish;
+use std::time::Duration;
+
+use crate::engine::Handle;
+use crate::engine::hooks::Stop;
+use crate::engine::places::Places;
+use crate::engine::proposal::Proposal;
+use crate::engine::search::budget::Budget;
+use crate::engine::search::builder::MatchBuilder;
+use crate::engine::search::{Break, Search};
 
 /// Up to this many players in the window, the search is exact.
 const EXACT_PLAYERS: usize = 20;
-/// Above that, it takes about this many steps, shared among the possible weakest members.
-const MAX_STEPS: usize = 20_000;
+/// Above that, it tries about this many tickets, shared among the possible weakest members.
+const MAX_TRIES: usize = 20_000;
+/// It ends once the `teams` hook has turned down this many subsets.
+const MAX_VETOES: usize = 64;
 
 /// What squared deviations are made of.
 #[derive(Debug, Clone, Copy, Default)]
@@ -20,7 +25,7 @@ pub struct Moments {
     squares: f64,
 }
 
-/// A valid match or a sketch of one, and the squared deviation of its effective skills.
+/// A valid match, and the squared deviation of its effective skills.
 pub struct Subset {
     pub deviation: f64,
     pub proposal: Proposal,
@@ -28,12 +33,13 @@ pub struct Subset {
 
 /// One search of a window.
 pub struct Subsets<'a> {
-    pub context: MatchContext<'a>,
-    pub window: &'a Window,
-    /// Each ticket's effective skills. If empty, any valid subset is as good as another.
+    pub tickets: &'a [Handle],
+    /// For each ticket, the others that it is compatible with.
+    pub links: &'a [Places],
+    /// Each ticket's effective skills.
     pub skills: &'a [Moments],
     /// Tickets that every subset must hold.
-    pub forced: Places,
+    pub forced: &'a Places,
     /// How many subsets to return.
     pub keep: usize,
 }
@@ -59,100 +65,100 @@ impl Moments {
 
 impl Subsets<'_> {
     /// The best subsets of the largest size that has any, best first.
-    pub fn best(&self, mut runner: Option<&mut HookRunner>, steps: &mut usize) -> Result<Vec<Subset>, Stop> {
-        let tickets = self.window.tickets.iter().map(|handle| self.context.ticket(*handle));
+    pub fn best(&self, search: &mut Search, budget: &mut Budget) -> Result<Vec<Subset>, Stop> {
+        let context = search.context;
+        let tickets = self.tickets.iter().map(|handle| context.ticket(*handle));
         let players: usize = tickets.clone().map(|ticket| ticket.seats()).sum();
-        let may_be_short =
-            tickets.clone().any(|ticket| self.context.wait(ticket) >= self.context.pool.settings.fill_wait);
-        let least = if may_be_short { self.context.seats.min } else { self.context.seats.max };
+        let longest_wait = tickets.map(|ticket| context.wait(ticket)).max().unwrap_or_default();
+        // The oldest may join last, and loosen the limits for those who joined before.
+        let mut builder = MatchBuilder::new(context, search.queue.constraints());
+        builder.partial.assume_wait(longest_wait);
+        let sizes = builder.partial.playable_seats();
 
-        let mut order: Vec<_> = (0..self.window.tickets.len()).collect();
-        order.sort_by(|a, b| self.moments(*a).mean().total_cmp(&self.moments(*b).mean()));
-        let forced = order.iter().filter(|place| self.forced.has(**place));
-        let open = forced.fold(Places::ALL, |open, place| open.and(&self.window.links[*place].with(*place)));
-
-        for size in (least..=players.min(self.context.seats.max)).rev() {
-            let hooked = runner.as_ref().is_some_and(|runner| runner.has(Hook::Teams));
-            let mut descent = Descent {
-                search: self,
-                order: &order,
-                size,
-                sketching: !hooked,
-                group: Group::new(self.context),
-                runner: runner.as_deref_mut(),
-                best: Vec::new(),
-                steps: 0,
-                share: if players <= EXACT_PLAYERS { usize::MAX } else { (MAX_STEPS / order.len()).max(4 * size) },
-                stop_at: usize::MAX,
-            };
-            descent.extend(0, open, Moments::default())?;
-            *steps += descent.steps;
+        let mut order: Vec<_> = (0..self.tickets.len()).collect();
+        order.sort_by(|a, b| self.skills[*a].mean().total_cmp(&self.skills[*b].mean()));
+        let mut open = Places::below(order.len());
+        for place in self.forced.iter() {
+            open = open.and(&self.links[place]);
+            open.insert(place);
+        }
+        let mut descent = Descent {
+            subsets: self,
+            search,
+            order: &order,
+            size: 0,
+            longest_wait,
+            builder,
+            best: Vec::new(),
+            vetoes: 0,
+            tries_each: usize::MAX,
+            tries_left: usize::MAX,
+        };
+        for size in (sizes.min..=players.min(sizes.max)).rev() {
+            descent.size = size;
+            if players > EXACT_PLAYERS {
+                descent.tries_each = (MAX_TRIES / order.len()).max(4 * size);
+            }
+            match descent.extend(0, &open, Moments::default(), budget) {
+                // The choice so far is better than starting over in every round.
+                Err(Stop::OutOfTime) => break,
+                other => other?,
+            }
             if !descent.best.is_empty() {
-                return Ok(descent.best);
+                break;
             }
         }
-        Ok(Vec::new())
-    }
-
-    fn moments(&self, place: usize) -> Moments {
-        self.skills.get(place).copied().unwrap_or_default()
-    }
-
-    fn seats(&self, place: usize) -> usize {
-        self.context.ticket(self.window.tickets[place]).seats()
+        Ok(descent.best)
     }
 }
 
 /// Builds subsets of one size, taking tickets by rising effective skill.
-struct Descent<'a> {
-    search: &'a Subsets<'a>,
-    order: &'a [usize],
+struct Descent<'s, 'a> {
+    subsets: &'s Subsets<'s>,
+    search: &'s mut Search<'a>,
+    order: &'s [usize],
     size: usize,
-    /// Where forming teams cannot fail, it is left for the winners alone.
-    sketching: bool,
-    group: Group<'a>,
-    runner: Option<&'a mut HookRunner>,
+    longest_wait: Duration,
+    builder: MatchBuilder<'a>,
     best: Vec<Subset>,
-    steps: usize,
-    /// The steps that each choice of weakest member may take.
-    share: usize,
-    stop_at: usize,
+    vetoes: usize,
+    /// The tickets that may be tried with each choice of weakest member, and with the present one.
+    tries_each: usize,
+    tries_left: usize,
 }
 
-impl Descent<'_> {
+impl Descent<'_, '_> {
     /// Tries each of the `open` tickets in `order[from..]` as the next member.
-    fn extend(&mut self, from: usize, open: Places, held: Moments) -> Result<(), Stop> {
-        let search = self.search;
+    fn extend(&mut self, from: usize, open: &Places, held: Moments, budget: &mut Budget) -> Result<(), Stop> {
+        let Subsets { tickets, links, skills, forced, .. } = *self.subsets;
         let rest = &self.order[from..];
-        if rest.iter().any(|place| search.forced.has(*place) && !open.has(*place)) {
+        let missing = self.size - self.builder.partial.seats();
+        if rest.iter().any(|place| forced.contains(*place) && (missing == 0 || !open.contains(*place))) {
             return Ok(());
         }
-        let missing = self.size - self.group.seats();
         if missing == 0 {
-            return if rest.iter().any(|place| search.forced.has(*place)) {
-                Ok(())
-            } else {
-                self.record(held.deviation())
-            };
+            return self.record(held.deviation(), budget);
         }
-        let mut supply: usize = rest.iter().filter(|place| open.has(**place)).map(|place| search.seats(*place)).sum();
-        for (next, &place) in (from + 1..).zip(rest).filter(|(_, place)| open.has(**place)) {
-            if self.group.seats() == 0 {
-                self.stop_at = self.steps.saturating_add(self.share);
+        let seats = |place: usize| skills[place].count as usize;
+        let mut supply: usize = rest.iter().filter(|place| open.contains(**place)).map(|place| seats(*place)).sum();
+        for (next, &place) in (from + 1..).zip(rest).filter(|(_, place)| open.contains(**place)) {
+            if missing == self.size {
+                self.tries_left = self.tries_each;
             }
             // All who are still to come average at least this ticket's skill, which is at least the members' mean.
-            let pull = (search.moments(place).mean() - held.mean()).powi(2);
+            let pull = (skills[place].mean() - held.mean()).powi(2);
             let bound = held.deviation() + pull * held.count * missing as f64 / self.size as f64;
-            if supply < missing || self.steps >= self.stop_at || bound >= self.to_beat() {
+            let is_over = self.tries_left == 0 || self.vetoes == MAX_VETOES || budget.spend(2).is_err();
+            if supply < missing || bound >= self.to_beat() || is_over {
                 break;
             }
-            supply -= search.seats(place);
-            self.steps += 1;
-            if search.seats(place) <= missing && self.group.try_add(search.window.tickets[place]) {
-                self.extend(next, open.and(&search.window.links[place]), held.plus(&search.moments(place)))?;
-                self.group.undo();
+            supply -= seats(place);
+            self.tries_left -= 1;
+            if seats(place) <= missing && self.builder.try_add_compatible(tickets[place], budget).is_ok() {
+                self.extend(next, &open.and(&links[place]), held.plus(&skills[place]), budget)?;
+                self.builder.undo();
             }
-            if search.forced.has(place) {
+            if forced.contains(place) {
                 break;
             }
         }
@@ -160,23 +166,28 @@ impl Descent<'_> {
     }
 
     fn to_beat(&self) -> f64 {
-        self.best.get(self.search.keep - 1).map_or(f64::INFINITY, |worst| worst.deviation)
+        self.best.get(self.subsets.keep - 1).map_or(f64::INFINITY, |worst| worst.deviation)
     }
 
-    fn record(&mut self, deviation: f64) -> Result<(), Stop> {
+    fn record(&mut self, deviation: f64, budget: &mut Budget) -> Result<(), Stop> {
         if deviation >= self.to_beat() {
             return Ok(());
         }
-        let proposal = match self.group.sketch().filter(|_| self.sketching) {
-            Some(sketch) => sketch,
-            None => match finish(&self.search.context, &self.group, self.runner.as_deref_mut(), false)? {
-                HookResult::Answer(Some(finished)) => finished,
-                _ => return Ok(()),
-            },
-        };
-        let place = self.best.partition_point(|entry| entry.deviation <= deviation);
-        self.best.insert(place, Subset { deviation, proposal });
-        self.best.truncate(self.search.keep);
+        let mut splitting = Budget::default();
+        self.builder.partial.assume_wait(Duration::ZERO);
+        let finished = self.builder.finish(self.search.goal(), &mut splitting);
+        self.builder.partial.assume_wait(self.longest_wait);
+        budget.charge(splitting.spent());
+        let Some(finished) = finished else { return Ok(()) };
+        match self.search.approve(finished, budget) {
+            Ok(Some(proposal)) => {
+                let place = self.best.partition_point(|entry| entry.deviation <= deviation);
+                self.best.insert(place, Subset { deviation, proposal });
+                self.best.truncate(self.subsets.keep);
+            }
+            Ok(None) | Err(Break::TeamsFailed(_)) => self.vetoes += 1,
+            Err(Break::Stopped(stop)) => return Err(stop),
+        }
         Ok(())
     }
 }

@@ -1,10 +1,12 @@
-//! The definitions of docs/matching.md, written for clarity: every pair is compared, and nothing is kept.
+//! The manual's definitions, by brute force: every pair is compared, every subset and split tried, and nothing is kept.
+
+pub mod teams;
 
 use std::time::Duration;
 
-use crate::engine::{MAX_REPAIRS, MAX_UNDOS};
 use crate::model::{
-    Affinity, Attributes, Entry, Form, PoolSettings, RelaxBy, Requirement, Scalar, Text, Ticket, Time, Value,
+    Affinity, Attributes, AvoidScope, Entry, Form, PoolSettings, RelaxBy, Requirement, Scalar, Text, Ticket, Time,
+    Value,
 };
 
 /// A pool at one moment. Tickets are named by their places in `entries`.
@@ -33,19 +35,14 @@ impl<'a> Oracle<'a> {
         }
     }
 
-    /// The matches of one `queueOrder` round.
+    /// The matches of one `queueOrder` round: each anchor in turn takes the first valid match in its order of preference.
     pub fn queue_order(&self) -> Vec<Vec<usize>> {
         let mut free = self.by_falling(0..self.entries.len(), |ticket| self.priorities[ticket]);
         let mut matches = Vec::new();
         for anchor in free.clone() {
-            if !free.contains(&anchor) || !self.could_grow(&[anchor]) {
-                continue;
-            }
-            let others =
-                free.iter().copied().filter(|other| *other != anchor && self.accepts(anchor, *other, &[*other]));
-            let candidates = self.by_falling(others, |candidate| self.rating(anchor, candidate));
-            let mut group = vec![anchor];
-            if self.fill(&mut group, &candidates, &mut 0).unwrap_or_else(|| self.repair(&mut group, candidates)) {
+            if free.contains(&anchor)
+                && let Some(group) = self.first_match(anchor, &free)
+            {
                 free.retain(|ticket| !group.contains(ticket));
                 matches.push(group);
             }
@@ -53,68 +50,57 @@ impl<'a> Oracle<'a> {
         matches
     }
 
-    /// Whether the group became a match, or `None` if the search gave up.
-    fn fill(&self, group: &mut Vec<usize>, candidates: &[usize], undos: &mut usize) -> Option<bool> {
-        for (place, &candidate) in candidates.iter().enumerate() {
-            group.push(candidate);
-            if self.could_grow(group) {
-                if self.fill(group, &candidates[place + 1..], undos)? {
-                    return Some(true);
-                } else if *undos == MAX_UNDOS {
-                    return None;
-                }
-                *undos += 1;
+    /// The matches of a round's anchors, up to the first whose first try fails.
+    pub fn first_tries(&self) -> Vec<Vec<usize>> {
+        let mut free = self.by_falling(0..self.entries.len(), |ticket| self.priorities[ticket]);
+        let mut matches = Vec::new();
+        while let Some((&anchor, others)) = free.split_first() {
+            let mut group = vec![anchor];
+            for candidate in self.by_falling(others.iter().copied(), |candidate| self.rating(anchor, candidate)) {
+                group.push(candidate);
+                let fits = self.seats(&group) <= self.pool.seats.max
+                    && self.all_accept(&group)
+                    && self.regions(&group).is_none_or(|regions| !regions.is_empty())
+                    && (self.pool.teams.is_empty() || !self.splits(&group).is_empty());
+                group.truncate(group.len() - usize::from(!fits));
             }
-            group.pop();
+            if !self.is_match(&group) {
+                break;
+            }
+            free.retain(|ticket| !group.contains(ticket));
+            matches.push(group);
         }
-        Some(self.seats(group) == self.pool.seats.max)
+        matches
     }
 
-    /// Starts afresh from a dead end, without the first of its members whose party size is rarest.
-    fn repair(&self, group: &mut Vec<usize>, mut candidates: Vec<usize>) -> bool {
-        for _ in 0..MAX_REPAIRS {
-            let alike = |member: &&usize| {
-                group.iter().filter(|other| self.seats(&[**other]) == self.seats(&[**member])).count()
-            };
-            let misfit = group[1..].iter().min_by_key(alike).filter(|misfit| alike(misfit) < group.len());
-            let Some(&misfit) = misfit else { return false };
-            candidates.retain(|candidate| *candidate != misfit);
-            group.truncate(1);
-            for &candidate in &candidates {
-                group.push(candidate);
-                if !self.could_grow(group) {
-                    group.pop();
-                }
-            }
-            if self.is_match(group) {
-                return true;
-            }
+    /// Some valid match, if the tickets hold any.
+    pub fn any_match(&self) -> Option<Vec<usize>> {
+        let all: Vec<_> = (0..self.entries.len()).collect();
+        all.iter().find_map(|anchor| self.first_match(*anchor, &all[*anchor..]))
+    }
+
+    pub fn first_match(&self, anchor: usize, others: &[usize]) -> Option<Vec<usize>> {
+        let others = others.iter().copied().filter(|other| *other != anchor && self.accepts(anchor, *other, &[*other]));
+        self.first_with(vec![anchor], &self.by_falling(others, |candidate| self.rating(anchor, candidate)))
+    }
+
+    fn first_with(&self, group: Vec<usize>, candidates: &[usize]) -> Option<Vec<usize>> {
+        if self.seats(&group) > self.pool.seats.max || !self.all_accept(&group) {
+            return None;
         }
-        false
+        let larger =
+            |place: usize| self.first_with([&group[..], &[candidates[place]]].concat(), &candidates[place + 1..]);
+        let has_room = self.seats(&group) < self.pool.seats.max;
+        let found = (0..candidates.len()).take_while(|_| has_room).find_map(larger);
+        found.or_else(|| self.is_match(&group).then(|| group.clone()))
     }
 
     pub fn is_match(&self, group: &[usize]) -> bool {
-        self.seats(group) == self.pool.seats.max && self.could_grow(group)
-    }
-
-    /// Every way of putting the tickets on the teams, as each ticket's team.
-    pub fn splits(&self, group: &[usize]) -> Vec<Vec<usize>> {
-        let mut splits = vec![Vec::new()];
-        for count in 1..=group.len() {
-            let longer = |split: &Vec<usize>| {
-                (0..self.pool.teams.len()).map(|team| [&split[..], &[team]].concat()).collect::<Vec<_>>()
-            };
-            splits = splits.iter().flat_map(longer).collect();
-            splits.retain(|split| {
-                let team = split[count - 1];
-                self.team_skills(group, split, team).len() <= self.pool.teams[team].seats.max
-            });
-        }
-        splits
-    }
-
-    pub fn team_skills(&self, group: &[usize], split: &[usize], team: usize) -> Vec<f64> {
-        group.iter().zip(split).filter(|(_, own)| **own == team).flat_map(|(ticket, _)| self.skills(*ticket)).collect()
+        let least = if self.wait(group) >= self.pool.fill_wait { self.pool.seats.min } else { self.pool.seats.max };
+        (least..=self.pool.seats.max).contains(&self.seats(group))
+            && self.all_accept(group)
+            && self.regions(group).is_none_or(|regions| !regions.is_empty())
+            && (self.pool.teams.is_empty() || self.splits(group).iter().any(|split| self.is_valid_split(group, split)))
     }
 
     pub fn skills(&self, ticket: usize) -> Vec<f64> {
@@ -125,11 +111,14 @@ impl<'a> Oracle<'a> {
         group.iter().map(|member| self.ticket(*member).seats()).sum()
     }
 
-    fn could_grow(&self, group: &[usize]) -> bool {
-        self.seats(group) <= self.pool.seats.max
-            && group.iter().rev().all(|a| group.iter().all(|b| a == b || self.accepts(*a, *b, group)))
-            && self.has_region(group)
-            && (self.pool.teams.is_empty() || !self.splits(group).is_empty())
+    fn all_accept(&self, group: &[usize]) -> bool {
+        group.iter().rev().all(|a| group.iter().all(|b| a == b || self.accepts(*a, *b, group)))
+    }
+
+    fn avoids(&self, own: usize, other: usize) -> bool {
+        self.ticket(other)
+            .player_ids()
+            .any(|id| self.ticket(own).players.iter().any(|player| player.avoid.contains(id)))
     }
 
     fn accepts(&self, own: usize, other: usize, group: &[usize]) -> bool {
@@ -139,11 +128,10 @@ impl<'a> Oracle<'a> {
             let skill = ticket.skill(player, self.pool);
             self.skills(other).iter().any(|theirs| skill - theirs > self.pool.strict_disparity)
         };
-        let avoided = |id: &Text| ticket.players.iter().any(|player| player.avoid.contains(id));
         ticket.requirements.iter().chain(&self.pool.requirements).all(|each| self.holds(each, own, other, group))
             && self.affinities(own).all(|affinity| !affinity.hard || self.score(affinity, own, other) != Some(0.0))
             && (0..ticket.seats()).all(|player| !(is_patient && entry.is_strict(player) && too_far_above(player)))
-            && !self.ticket(other).player_ids().any(avoided)
+            && !(self.pool.avoid_scope == AvoidScope::Match && self.avoids(own, other))
     }
 
     fn holds(&self, requirement: &Requirement, own: usize, other: usize, group: &[usize]) -> bool {
@@ -162,7 +150,8 @@ impl<'a> Oracle<'a> {
         }
     }
 
-    fn has_region(&self, group: &[usize]) -> bool {
+    /// The regions that suit everyone, or `None` if nobody gives latencies.
+    pub fn regions(&self, group: &[usize]) -> Option<Vec<Text>> {
         let players =
             group.iter().flat_map(|member| self.ticket(*member).players.iter().map(|player| (*member, player)));
         let located: Vec<_> = players.filter(|(_, player)| !player.latencies.is_empty()).collect();
@@ -172,7 +161,8 @@ impl<'a> Oracle<'a> {
                 player.latencies.iter().any(|(name, ms)| name == region && *ms <= limit)
             })
         };
-        located.first().is_none_or(|(_, first)| first.latencies.iter().any(|(region, _)| suits_all(region)))
+        let (_, first) = located.first()?;
+        Some(first.latencies.iter().map(|(region, _)| region.clone()).filter(suits_all).collect())
     }
 
     fn rating(&self, anchor: usize, candidate: usize) -> f64 {
@@ -198,7 +188,7 @@ impl<'a> Oracle<'a> {
     }
 
     fn wait(&self, tickets: &[usize]) -> Duration {
-        tickets.iter().map(|ticket| self.now.since(self.entries[*ticket].submitted_at)).max().unwrap()
+        tickets.iter().map(|ticket| self.now.since(self.entries[*ticket].submitted_at)).max().unwrap_or_default()
     }
 
     fn affinities(&self, ticket: usize) -> impl Iterator<Item = &Affinity> {

@@ -1,0 +1,70 @@
+//! A placing of parties, written out as the teams of a match.
+
+use smallvec::SmallVec;
+
+use super::{Goal, Parties, draft_order};
+use crate::engine::Handle;
+use crate::engine::partial::PartialMatch;
+use crate::engine::search::dice::{mix, mix_all};
+use crate::model::{Seat, Team};
+
+/// The teams, in the pool's order. A running game's roster is left out.
+pub fn teams(partial: &PartialMatch, goal: Goal) -> Vec<Team<Handle>> {
+    let shapes = &partial.context.pool.settings.teams;
+    let named = shapes.iter().zip(sides(partial));
+    named.map(|(shape, team)| Team { name: shape.name.clone(), seats: seats(partial, team, goal) }).collect()
+}
+
+/// A hash of who plays with whom, whatever their sides.
+pub fn fingerprint(partial: &PartialMatch) -> u64 {
+    let of_team = |team: usize| {
+        let side = if partial.is_running_game() { team } else { partial.context.pool.teams[team].class };
+        mix(side as u64, mix_all(partial.parties_of(team).map(|party| party.handle.into())))
+    };
+    mix_all((0..partial.teams().len()).map(of_team))
+}
+
+/// For each of the pool's teams, which of the placing's it is. Teams of one shape are ordered by a hash of
+/// their players, as a draft would always put the best player on the first. Empty ones come last.
+fn sides(partial: &PartialMatch) -> SmallVec<[usize; 32]> {
+    let shapes = &partial.context.pool.teams;
+    let mut sides: SmallVec<_> = (0..shapes.len()).collect();
+    if partial.is_running_game() {
+        return sides;
+    }
+    let mut by_class = sides.clone();
+    by_class.sort_by_key(|team| shapes[*team].class);
+    let mut drawn = by_class.clone();
+    drawn.sort_by_cached_key(|team| {
+        let players = partial.parties_of(*team).flat_map(|party| party.players);
+        let lot = mix_all(players.map(|player| mix(player.id.bits(), player.skill.to_bits())));
+        (shapes[*team].class, partial.teams()[*team].seats == 0, lot)
+    });
+    for (side, team) in by_class.into_iter().zip(drawn) {
+        sides[side] = team;
+    }
+    sides
+}
+
+fn seats(partial: &PartialMatch, team: usize, goal: Goal) -> Vec<Seat<Handle>> {
+    let pool = partial.context.pool;
+    let mut parties = Parties::from_slice(&partial.teams()[team].parties);
+    parties.sort_by(|a, b| draft_order(partial, *a, *b).then(a.cmp(b)));
+    let mut roles = Vec::new();
+    if goal == Goal::BestTeams && !pool.roles.is_empty() {
+        let players = parties.iter().flat_map(|party| partial.parties()[*party].players);
+        roles = pool.teams[team].quota.cast(&players.map(|player| &player.roles).collect::<SmallVec<[_; 16]>>()).1;
+    }
+    let mut roles = roles.into_iter();
+    let mut seats = Vec::with_capacity(partial.teams()[team].seats);
+    for place in parties {
+        let party = &partial.parties()[place];
+        for player in 0..party.players.len() {
+            let role = roles.next().and_then(|role| pool.roles.get(role)).cloned().unwrap_or_default();
+            if partial.movable().contains(&place) {
+                seats.push(Seat { ticket: party.handle, player, role });
+            }
+        }
+    }
+    seats
+}

@@ -1,0 +1,130 @@
+//! What a diagnosis comes to, in words.
+
+use super::v1;
+use crate::engine::{Diagnosis, Doubt, Lack, Prospect};
+use crate::model::{PoolSettings, Strategy};
+
+/// What a summary needs beyond the diagnosis.
+pub struct Circumstances {
+    /// The candidates are the whole queue, and not only the longest-waiting.
+    pub whole: bool,
+    /// No matchmaker is running.
+    pub unstaffed: bool,
+    pub rules_failure: Option<String>,
+}
+
+pub struct Summary<'a> {
+    pub diagnosis: &'a Diagnosis,
+    pub pool: &'a PoolSettings,
+    pub circumstances: &'a Circumstances,
+}
+
+impl Summary<'_> {
+    pub fn prospect(&self) -> v1::Prospect {
+        match self.diagnosis.prospect {
+            Prospect::Match { .. } => v1::Prospect::MatchExists,
+            Prospect::Impossible(_) if self.circumstances.whole => v1::Prospect::NoMatchExists,
+            Prospect::Impossible(_) | Prospect::Unknown(Doubt::OutOfBudget | Doubt::Postponed) => {
+                v1::Prospect::OutOfBudget
+            }
+            Prospect::Unknown(Doubt::Vetoed | Doubt::Declined | Doubt::RulesFailed) => v1::Prospect::StoppedByRules,
+        }
+    }
+
+    /// What is lacking, if it is proven that no match exists.
+    pub fn lack(&self) -> Option<String> {
+        let Diagnosis { prospect: Prospect::Impossible(lack), missing_players, short_roles, region, .. } =
+            self.diagnosis
+        else {
+            return None;
+        };
+        if !self.circumstances.whole {
+            return None;
+        }
+        let place = if region.is_empty() { String::new() } else { format!(" in {region:?}") };
+        let roles: Vec<_> = short_roles.iter().map(|(role, short)| format!("{short} {role:?}")).collect();
+        Some(match missing_players {
+            _ if *lack == Lack::Region && region.is_empty() => self.described(*lack),
+            _ if !roles.is_empty() => format!("{}{place}", roles.join(" and ")),
+            0 => self.described(*lack),
+            1 => format!("1 player{place}"),
+            players => format!("{players} players{place}"),
+        })
+    }
+
+    /// `main_obstacle` is what rules out most of those who would bring what is missing.
+    pub fn in_words(&self, compatible: usize, main_obstacle: Option<&v1::Obstacle>) -> String {
+        let Diagnosis { prospect, candidates, missing_players, short_roles, .. } = self.diagnosis;
+        let Circumstances { whole, unstaffed, rules_failure } = self.circumstances;
+        let mut sentences = vec![self.verdict()];
+        if !matches!(prospect, Prospect::Match { .. }) {
+            sentences.push(match candidates.len() {
+                0 if *whole => "Nobody else is waiting.".to_owned(),
+                count if *whole => format!("Compatible tickets: {compatible} of {count}."),
+                count => format!("Compatible tickets: {compatible} of the {count} longest-waiting."),
+            });
+        }
+        if self.prospect() == v1::Prospect::NoMatchExists {
+            if *missing_players > 0 {
+                sentences.push(format!("Players still needed: {missing_players}."));
+            } else if short_roles.is_empty() {
+                sentences.push("They make no valid match together.".into());
+            }
+        }
+        if let Some(obstacle) = main_obstacle.filter(|_| *whole && !matches!(prospect, Prospect::Match { .. })) {
+            sentences.push(format!("The main obstacle to those who would help is {}.", obstacle.description));
+        }
+        sentences.extend(unstaffed.then(|| "No matchmaker is running.".into()));
+        sentences.extend(rules_failure.iter().map(|failure| format!("The rules did not finish: {failure}")));
+        sentences.join(" ")
+    }
+
+    fn verdict(&self) -> String {
+        if let Some(lack) = self.lack() {
+            return format!("No match exists, for lack of {lack}.");
+        }
+        let verdict = match self.diagnosis.prospect {
+            Prospect::Match { .. } if self.circumstances.unstaffed => "A match is possible.",
+            Prospect::Match { .. } if self.pool.strategy == Strategy::LookAhead => {
+                "A match is possible. Look-ahead is holding out for more players, or has chosen others first."
+            }
+            Prospect::Match { is_gathering: true } => {
+                "A match is possible. The pool is gathering arrivals for its next round."
+            }
+            Prospect::Match { is_gathering: false } => {
+                "A match is possible, but the pool's rounds have not come to it, or ran out of budget for it."
+            }
+            Prospect::Impossible(_) => "The queue is too long to read whole, and a match may exist in the rest.",
+            Prospect::Unknown(Doubt::OutOfBudget | Doubt::Postponed) => {
+                "The search ran out of budget, and a match may exist."
+            }
+            Prospect::Unknown(Doubt::Vetoed) => {
+                "The rules module turned down every match that the search had the budget to offer."
+            }
+            Prospect::Unknown(Doubt::Declined) => "The rules module turned down all that it was offered.",
+            Prospect::Unknown(Doubt::RulesFailed) => "The rules module gave no answer.",
+        };
+        verdict.to_owned()
+    }
+
+    fn described(&self, lack: Lack) -> String {
+        let words = match lack {
+            Lack::Roles(mask) => {
+                let roles = self.pool.roles().into_iter().enumerate().filter(|(role, _)| mask & 1 << role != 0);
+                let names: Vec<_> = roles.map(|(_, name)| format!("{name:?}")).collect();
+                return format!("{} players who can play with the others", names.join(" or "));
+            }
+            Lack::Players => "players who can all play together",
+            Lack::LongWait => "a ticket that has waited long enough for a smaller match or looser limits",
+            Lack::Region => "a region within the latency limit",
+            Lack::SharedValue => "a value that enough players share",
+            Lack::PartySizes => "parties whose sizes fill the seats",
+            Lack::RoleOnEachTeam => "parties whose roles fit the teams",
+            Lack::EvenTeams => "parties that make even teams",
+            Lack::PartyToFace => "a party for each team, by partiesFaceParties",
+            Lack::Teammates => "teammates who do not avoid each other",
+            Lack::CloseSkill => "players who make teams within maxTeamSkillGap",
+        };
+        words.to_owned()
+    }
+}
