@@ -1,0 +1,121 @@
+//! Live team games through `matchwright simulate`: what a ticket costs, beside one of a quiet ladder.
+
+#[path = "../common/normal.rs"]
+mod normal;
+mod players;
+#[path = "../common/report.rs"]
+mod report;
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use self::players::Population;
+use self::report::target;
+
+const RUNS: usize = 3;
+
+struct Game {
+    name: &'static str,
+    pool: Value,
+    population: Population,
+    /// Tickets per second, and how many come at that rate.
+    traffic: [(f64, usize); 2],
+}
+
+fn main() {
+    report::run(&[("games", games), ("surplus", surplus)]);
+}
+
+fn skill_window(first: u32, steps: &[(u32, u32)]) -> Value {
+    let relax: Vec<_> = steps.iter().map(|(after, gap)| json!({"afterSeconds": after, "within": gap})).collect();
+    json!({"attribute": "skill", "within": first, "relax": relax})
+}
+
+fn ladder() -> Game {
+    let pool = json!({
+        "teams": [{"count": 2, "size": 1}], "requirements": [skill_window(75, &[(15, 150), (45, 300), (120, 600)])],
+        "affinities": [{"attribute": "skill", "margin": 600}], "maxLatencyMs": 60, "maxAgeSeconds": 600,
+        "relax": [{"afterSeconds": 30, "maxLatencyMs": 100}, {"afterSeconds": 90, "maxLatencyMs": 160}]});
+    let population = Population { party_shares: &[1], has_roles: false, has_maps: false };
+    Game { name: "1v1 ladder", pool, population, traffic: [(1.0, 6_000), (100.0, 30_000)] }
+}
+
+fn arena() -> Game {
+    let pool = json!({
+        "teams": [{"count": 2, "size": 3}], "affinities": [{"attribute": "skill", "margin": 800}],
+        "requirements": [skill_window(150, &[(30, 300), (120, 600)]), {"attribute": "maps", "shared": true}],
+        "maxLatencyMs": 60, "maxTeamSkillGap": 15, "partiesFaceParties": true, "maxAgeSeconds": 600,
+        "relax": [{"afterSeconds": 60, "maxLatencyMs": 100, "maxTeamSkillGap": 40}]});
+    let population = Population { party_shares: &[60, 28, 12], has_roles: false, has_maps: true };
+    Game { name: "3v3 arena", pool, population, traffic: [(1.0, 6_000), (50.0, 15_000)] }
+}
+
+fn role_queue() -> Game {
+    let pool = json!({
+        "teams": [{"count": 2, "roles": {"tank": 1, "damage": 2, "support": 2}}], "relaxBy": "oldest",
+        "requirements": [skill_window(200, &[(30, 400), (120, 800)])],
+        "affinities": [{"attribute": "skill", "margin": 800}],
+        "maxLatencyMs": 60, "maxTeamSkillGap": 25, "partiesFaceParties": true, "maxAgeSeconds": 600,
+        "relax": [{"afterSeconds": 60, "maxLatencyMs": 100, "maxTeamSkillGap": 50},
+                  {"afterSeconds": 180, "maxTeamSkillGap": 100}]});
+    let population = Population { party_shares: &[62, 23, 9, 2, 4], has_roles: true, has_maps: false };
+    Game { name: "5v5 role queue", pool, population, traffic: [(1.0, 3_000), (20.0, 6_000)] }
+}
+
+fn battle_royale() -> Game {
+    let pool = json!({
+        "teams": [{"count": 25, "size": 4, "minSize": 0}], "minMatchSize": 60, "fillWaitSeconds": 60,
+        "affinities": [{"attribute": "skill", "margin": 1000}], "maxLatencyMs": 80, "maxAgeSeconds": 300,
+        "relax": [{"afterSeconds": 90, "maxLatencyMs": 150}]});
+    let population = Population { party_shares: &[40, 25, 15, 20], has_roles: false, has_maps: false };
+    Game { name: "battle royale", pool, population, traffic: [(2.0, 6_000), (100.0, 20_000)] }
+}
+
+/// Plays a game, prints its figures, and returns the least seconds that a ticket took.
+fn play(game: &Game, (rate, tickets): (f64, usize), runs: usize) -> f64 {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let (events, config) = (folder.join("games.jsonl"), folder.join("games.json"));
+    std::fs::write(&events, game.population.events(rate, tickets)).unwrap();
+    std::fs::write(&config, json!({"defaultPool": game.pool}).to_string()).unwrap();
+    let (mut least, mut report) = (f64::INFINITY, Value::Null);
+    for _ in 0..runs {
+        let mut simulate = Command::new(env!("CARGO_BIN_EXE_matchwright"));
+        simulate.arg("simulate").arg(&events).arg("--config").arg(&config).arg("--json");
+        let started = Instant::now();
+        let output = simulate.output().unwrap();
+        least = least.min(started.elapsed().as_secs_f64() / tickets as f64);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        report = serde_json::from_slice(&output.stdout).unwrap();
+    }
+    let figure = |name: &str| report[0]["all"][name].as_f64().unwrap();
+    println!(
+        "  {}, {rate} per second: {:.0} µs a ticket, {:.1}% matched, mean wait {:.1} s, skill deviation {:.0}",
+        game.name,
+        least * 1e6,
+        100.0 * figure("matched") / figure("tickets"),
+        figure("meanWaitSeconds"),
+        figure("meanSkillSpread"),
+    );
+    least
+}
+
+fn games() {
+    let mut costs = Vec::new();
+    for game in [ladder(), arena(), role_queue(), battle_royale()] {
+        costs.extend(game.traffic.map(|traffic| play(&game, traffic, RUNS)));
+    }
+    target(
+        "the costliest ticket over the quiet ladder's",
+        costs.iter().copied().fold(0.0, f64::max) / costs[0],
+        ..=3.0,
+    );
+}
+
+/// The surplus players of a busy role queue wait until they expire, so its backlog is steady from the 600th second.
+fn surplus() {
+    const RATE: f64 = 500.0;
+    target("the share of one core that it takes", play(&role_queue(), (RATE, 400_000), 1) * RATE, ..=1.0);
+}
