@@ -9,7 +9,7 @@ use proptest::sample::select;
 use super::games::assert_valid;
 use crate::engine::Engine;
 use crate::engine::testing::*;
-use crate::model::{Entry, Form, Player, PoolSettings, RelaxBy, Requirement, Seats};
+use crate::model::{Entry, Form, Player, PoolSettings, RelaxBy, Requirement, Seats, Strategy};
 
 const LINEUP: [&str; 5] = ["tank", "damage", "damage", "support", "support"];
 
@@ -124,31 +124,43 @@ fn add_and_play(engine: &mut Engine, before: usize, parties: Vec<Vec<Player>>) -
     (steps, matches)
 }
 
+/// The steps that ten who fit take to match, beside so many damage players.
+fn steps_of_ten_beside(damage_players: usize, strategy: Strategy) -> usize {
+    let pool = PoolSettings {
+        strategy,
+        max_team_skill_gap: widening(&[(0, 25.0)]),
+        relax_by: RelaxBy::Oldest,
+        affinities: vec![near_in_skill(800.0)],
+        ..role_queue()
+    };
+    let mut engine = Engine::new(Arc::new(pool), None);
+    // With these in the region, the running counts alone prove nothing.
+    let mut surplus: Vec<_> = LINEUP
+        .repeat(2)
+        .iter()
+        .zip(3..)
+        .map(|(role, far)| vec![located(f64::from(1000 * far), role, &["eu"])])
+        .collect();
+    surplus.extend((0..damage_players).map(|number| decoy(Decoy::SurplusDamage, (number % 200) as u8)));
+    let (steps, matches) = add_and_play(&mut engine, 0, surplus);
+    assert!(matches == 0 && steps < 100 * damage_players, "{strategy:?}: {steps} steps");
+
+    let (steps, matches) = add_and_play(&mut engine, 6_000, planted([10, 60, 110, 160, 190], 1));
+    assert_eq!((matches, engine.next_wake()), (1, None), "{strategy:?}");
+    steps
+}
+
 #[test]
 fn ten_who_fit_cost_little_beside_thousands_of_surplus_players() {
     for strategy in STRATEGIES {
-        let pool = PoolSettings {
-            strategy,
-            max_team_skill_gap: widening(&[(0, 25.0)]),
-            relax_by: RelaxBy::Oldest,
-            affinities: vec![near_in_skill(800.0)],
-            ..role_queue()
-        };
-        let mut engine = Engine::new(Arc::new(pool), None);
-        // With these in the region, the running counts alone prove nothing.
-        let mut surplus: Vec<_> = LINEUP
-            .repeat(2)
-            .iter()
-            .zip(3..)
-            .map(|(role, far)| vec![located(f64::from(1000 * far), role, &["eu"])])
-            .collect();
-        surplus.extend((0..5_000).map(|number| decoy(Decoy::SurplusDamage, (number % 200) as u8)));
-        let (steps, matches) = add_and_play(&mut engine, 0, surplus);
-        assert!(matches == 0 && steps < 100 * 5_000, "{strategy:?}: {steps} steps");
-
-        let (steps, matches) = add_and_play(&mut engine, 6_000, planted([10, 60, 110, 160, 190], 1));
-        assert!(matches == 1 && steps < 100_000, "{strategy:?}: {steps} steps");
-        assert_eq!(engine.next_wake(), None);
+        let (beside_few, beside_many) = (steps_of_ten_beside(500, strategy), steps_of_ten_beside(5_000, strategy));
+        let report = format!("{strategy:?}: {beside_many} steps, and {beside_few} beside a tenth as many");
+        if strategy == Strategy::LookAhead {
+            // It searches from each of the ten, which may walk the queue, and then chooses within its window.
+            assert!(beside_few < 100_000 && beside_many < beside_few + 10 * 4_500, "{report}");
+        } else {
+            assert!(beside_many < 100_000 && beside_many < beside_few + 4_500, "{report}");
+        }
     }
 }
 

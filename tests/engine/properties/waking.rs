@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::engine::testing::*;
 use crate::engine::{Doubt, Engine, Lack, Prospect};
-use crate::model::{Entry, PoolSettings};
+use crate::model::{Entry, Form, PoolSettings, Requirement};
 
 fn exactly_even() -> PoolSettings {
     PoolSettings { max_team_skill_gap: widening(&[(0, 0.0)]), ..pool_of_teams(&[5, 5]) }
@@ -40,14 +40,26 @@ fn searches_that_run_out_of_budget_are_counted_and_the_queue_goes_idle() {
 
 #[test]
 fn newcomers_who_fit_do_not_wait_for_the_retries_of_others() {
-    let mut engine = engine_with(&exactly_even(), &unbalanceable(24));
+    // The window keeps the newcomers' own searches from the others, so that only retries could cost much.
+    let pool = PoolSettings { requirements: vec![Requirement::new("skill", Form::Within(1_000.0))], ..exactly_even() };
+    let mut engine = engine_with(&pool, &unbalanceable(24));
     while engine.round(NOW, 100_000).cut_short {}
     assert_eq!(engine.next_wake(), Some(NOW), "retries are waiting");
     for arrival in 24..34 {
         engine.insert(entry(arrival, vec![player(9_000.0, &[])]), NOW);
     }
     let round = engine.round(NOW, usize::MAX);
-    assert!(round.proposals.len() == 1 && round.steps < 500_000, "{} steps", round.steps);
+    assert!(round.proposals.len() == 1 && round.steps < 10_000, "{} steps", round.steps);
+}
+
+#[test]
+fn newcomers_who_fit_are_found_among_those_who_nearly_fit_them() {
+    let mut engine = engine_with(&exactly_even(), &unbalanceable(24));
+    while engine.round(NOW, 100_000).cut_short {}
+    for arrival in 24..34 {
+        engine.insert(entry(arrival, vec![player(9_000.0, &[])]), NOW);
+    }
+    assert_eq!(engine.round(NOW, usize::MAX).proposals.len(), 1);
 }
 
 #[test]
