@@ -110,6 +110,32 @@ bool mw_same(mw_attributes a, mw_attributes b, const char *name) {
     return true;
 }
 
+static bool has_name(mw_attributes attributes, const char *name) {
+    MW_EACH(attribute, attributes) {
+        if (strcmp(attribute->name, name) == 0) return true;
+    }
+    return false;
+}
+
+mw_attribute_sets mw_attributes_by_player(const mw_ticket *ticket) {
+    size_t players = ticket->players.count;
+    if (players == 0 || (players == 1 && ticket->players.items->attributes.count == 0)) {
+        return (mw_attribute_sets){&ticket->attributes, 1};
+    }
+    mw_attributes *sets = mw_scratch(players, sizeof *sets);
+    for (size_t i = 0; i < players; i++) {
+        mw_attributes own = ticket->players.items[i].attributes;
+        mw_attribute *merged = mw_scratch(own.count + ticket->attributes.count, sizeof *merged);
+        size_t count = 0;
+        MW_EACH(attribute, own) merged[count++] = *attribute;
+        MW_EACH(attribute, ticket->attributes) {
+            if (!has_name(own, attribute->name)) merged[count++] = *attribute;
+        }
+        sets[i] = (mw_attributes){merged, count};
+    }
+    return (mw_attribute_sets){sets, players};
+}
+
 double mw_skill(const mw_ticket *ticket) {
     double sum = 0;
     for (size_t i = 0; i < ticket->players.count; i++) sum += ticket->players.items[i].skill;

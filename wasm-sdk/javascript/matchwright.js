@@ -212,6 +212,17 @@ export class Ticket extends Attributed {
     return Math.max(roundSeconds - this.submittedSeconds, 0);
   }
 
+  /** @returns {api.Attributed[]} */
+  attributesByPlayer() {
+    const { players } = this;
+    if (players.length === 0) return [this];
+    return players.map(({ attributes }) =>
+      Object.keys(attributes).length === 0
+        ? this
+        : new Values(Object.assign(Object.create(null), this.attributes, attributes)),
+    );
+  }
+
   /** @returns {api.Seat[]} */
   seats() {
     return this.players.map((player) => ({ ticket: this, player, role: "" }));

@@ -11,4 +11,12 @@ int main(void) {
     assert(mw_allows(PLAYER("pc", "off"), PLAYER("pc", "on")));
     assert(!mw_allows(PLAYER("pc", "off"), PLAYER("xbox", "on")));
     assert(!mw_allows(PLAYER("pc", "on"), PLAYER("xbox", "off")));
+
+    mw_player members[] = {{.attributes = PLAYER("pc", "off")->attributes},
+                           {.attributes = PLAYER("xbox", "on")->attributes}};
+    mw_ticket mixed = {.id = "mixed", .players = {members, 2}};
+    assert(mw_allows(&mixed, PLAYER("pc", "on")));
+    assert(!mw_allows(&mixed, PLAYER("pc", "off")));
+    assert(!mw_allows(&mixed, PLAYER("xbox", "on")));
+    assert(!mw_allows(&mixed, &mixed));
 }

@@ -6,8 +6,12 @@ export default defineGameRules({
   reads: ["crossplay", "platform", "$nothingElse"],
 
   allows(a, b) {
-    const optedOut = a.has("crossplay", "off") || b.has("crossplay", "off");
-    // A party across platforms has a list of them, which equals no single one.
-    return !optedOut || a.same(b, "platform");
+    for (const one of a.attributesByPlayer()) {
+      for (const other of b.attributesByPlayer()) {
+        const optedOut = one.has("crossplay", "off") || other.has("crossplay", "off");
+        if (optedOut && !one.same(other, "platform")) return false;
+      }
+    }
+    return true;
   },
 });

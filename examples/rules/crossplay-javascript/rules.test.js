@@ -3,7 +3,7 @@
 import assert from "node:assert";
 import test from "node:test";
 
-import { Ticket } from "#matchwright";
+import { Player, Ticket } from "#matchwright";
 import rules from "./rules.js";
 
 /** @type {(platform: string, crossplay: string) => Ticket} */
@@ -14,4 +14,13 @@ test("either player can opt out", () => {
   assert(rules.allows(player("pc", "off"), player("pc", "on")));
   assert(!rules.allows(player("pc", "off"), player("xbox", "on")));
   assert(!rules.allows(player("pc", "on"), player("xbox", "off")));
+});
+
+test("each player of a party counts", () => {
+  const players = [new Player("p", { platform: "pc", crossplay: "off" }), new Player("q", { platform: "xbox" })];
+  const mixed = new Ticket("mixed", {}, { players });
+  assert(rules.allows(mixed, player("pc", "on")));
+  assert(!rules.allows(mixed, player("pc", "off")));
+  assert(!rules.allows(mixed, player("xbox", "on")));
+  assert(!rules.allows(mixed, mixed));
 });

@@ -1,12 +1,15 @@
 """Keeps a player who turned crossplay off among those on the same platform."""
 
-from matchwright_rules import GameRules, Ticket
+from matchwright_rules import Attributed, GameRules, Ticket
+
+
+def may_meet(one: Attributed, other: Attributed) -> bool:
+    opted_out = one.has("crossplay", "off") or other.has("crossplay", "off")
+    return not opted_out or one.values("platform") == other.values("platform")
 
 
 class Crossplay(GameRules):
     reads = ("crossplay", "platform", "$nothingElse")
 
     def allows(self, a: Ticket, b: Ticket) -> bool:
-        opted_out = a.has("crossplay", "off") or b.has("crossplay", "off")
-        # A party across platforms has a list of them, which equals no single one.
-        return not opted_out or a.values("platform") == b.values("platform")
+        return all(may_meet(one, other) for one in a.attributes_by_player() for other in b.attributes_by_player())

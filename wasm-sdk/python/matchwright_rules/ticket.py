@@ -138,6 +138,17 @@ class Ticket(Attributed):
         if not self.players and self.backfill is None:
             self.players = [Player(self.id, skill=self.number("skill") or 0.0)]
 
+    def attributes_by_player(self) -> list[Attributed]:
+        """Each player's attributes: their own, else the ticket's.
+
+        Use it for a rule that must hold for every player, since a party's attributes combine those of its players.
+        A backfill with no roster counts as one player.
+        """
+        return [
+            Player(player.id, {**self.attributes, **player.attributes}) if player.attributes else self
+            for player in self.players
+        ] or [self]
+
     @property
     def skill(self) -> float:
         """The mean skill of the players."""

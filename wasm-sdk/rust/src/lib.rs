@@ -34,7 +34,7 @@ use std::cell::Cell;
 pub use game::{Changes, Event, EventKind, Match, MatchDetails, Memory, Note, Round, Verdict};
 pub use round::{Candidate, Contender, Lineup, Pool, Queue, Seat, Seats, Team, TeamShape};
 pub use server::{count, give_reason, has_more_candidates, match_details, observe};
-pub use ticket::{Affinity, Attributes, Backfill, Form, Player, Requirement, Ticket, Value};
+pub use ticket::{Affinity, Attributes, Backfill, Form, Player, PlayerAttributes, Requirement, Ticket, Value};
 
 /// Why a module refuses its parameters. `?` and `.into()` make one of any error or text.
 pub type Error = Box<dyn std::error::Error>;

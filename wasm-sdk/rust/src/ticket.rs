@@ -58,6 +58,13 @@ pub struct Attributes(
     pub Vec<(String, Value)>,
 );
 
+/// One player's attributes: their own, else their ticket's.
+#[derive(Debug, Clone, Copy)]
+pub struct PlayerAttributes<'t> {
+    own: &'t Attributes,
+    of_ticket: &'t Attributes,
+}
+
 /// What an attribute holds.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
@@ -129,6 +136,15 @@ impl Ticket {
         Self { id: id.into(), players: vec![Player { id: id.into(), ..Player::default() }], ..Self::default() }
     }
 
+    /// A party of the players of these tickets, each with their ticket's attributes as their own, for unit tests.
+    pub fn party(id: &str, members: impl IntoIterator<Item = Ticket>) -> Self {
+        let mut players = Vec::new();
+        for Ticket { attributes, players: own, .. } in members {
+            players.extend(own.into_iter().map(|player| Player { attributes: attributes.clone(), ..player }));
+        }
+        Self { id: id.into(), players, ..Self::default() }
+    }
+
     /// This ticket with an attribute set, for unit tests. `skill` sets its players' skill too.
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.attributes.set(name, value);
@@ -156,6 +172,15 @@ impl Ticket {
     /// Whether an attribute is this text, or a list that has it.
     pub fn has(&self, name: &str, text: &str) -> bool {
         self.values(name).iter().any(|value| matches!(value, Value::Text(held) if held == text))
+    }
+
+    /// Each player's attributes: their own, else the ticket's. Use it for a rule that must hold for every player, since
+    /// a party's attributes combine those of its players. A backfill with no roster counts as one player.
+    pub fn attributes_by_player(&self) -> impl Iterator<Item = PlayerAttributes<'_>> {
+        (0..self.players.len().max(1)).map(|index| PlayerAttributes {
+            own: self.players.get(index).map_or(&self.attributes, |player| &player.attributes),
+            of_ticket: &self.attributes,
+        })
     }
 
     /// The mean skill of the players.
@@ -193,6 +218,32 @@ impl Attributes {
     pub fn set(&mut self, name: &str, value: impl Into<Value>) {
         self.0.retain(|(held, _)| held != name);
         self.0.push((name.into(), value.into()));
+    }
+}
+
+impl<'t> PlayerAttributes<'t> {
+    /// An attribute's values: none if it is missing, and one unless it is a list.
+    pub fn values(&self, name: &str) -> &'t [Value] {
+        self.holder_of(name).values(name)
+    }
+
+    /// An attribute's number, or a list's first.
+    pub fn number(&self, name: &str) -> Option<f64> {
+        self.holder_of(name).number(name)
+    }
+
+    /// An attribute's text, or a list's first.
+    pub fn text(&self, name: &str) -> Option<&'t str> {
+        self.holder_of(name).text(name)
+    }
+
+    /// Whether an attribute is this text, or a list that has it.
+    pub fn has(&self, name: &str, text: &str) -> bool {
+        self.values(name).iter().any(|value| matches!(value, Value::Text(held) if held == text))
+    }
+
+    fn holder_of(&self, name: &str) -> &'t Attributes {
+        if self.own.0.iter().any(|(held, _)| held == name) { self.own } else { self.of_ticket }
     }
 }
 

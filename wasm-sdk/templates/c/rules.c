@@ -5,5 +5,11 @@
 
 // Players meet only those who speak their language.
 bool mw_allows(const mw_ticket *a, const mw_ticket *b) {
-    return mw_same(a->attributes, b->attributes, "language");
+    mw_attribute_sets ours = mw_attributes_by_player(a), theirs = mw_attributes_by_player(b);
+    MW_EACH(one, ours) {
+        MW_EACH(other, theirs) {
+            if (!mw_same(*one, *other, "language")) return false;
+        }
+    }
+    return true;
 }

@@ -4,6 +4,7 @@ import { defineGameRules } from "#matchwright";
 export default defineGameRules({
   /** Players meet only those who speak their language. */
   allows(a, b) {
-    return a.text("language") === b.text("language");
+    const players = [...a.attributesByPlayer(), ...b.attributesByPlayer()];
+    return new Set(players.map((player) => player.text("language"))).size === 1;
   },
 });

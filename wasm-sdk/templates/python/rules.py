@@ -5,4 +5,5 @@ from matchwright_rules import GameRules, Ticket
 class MyRules(GameRules):
     def allows(self, a: Ticket, b: Ticket) -> bool:
         """Players meet only those who speak their language."""
-        return a.text("language") == b.text("language")
+        players = a.attributes_by_player() + b.attributes_by_player()
+        return len({player.text("language") for player in players}) == 1

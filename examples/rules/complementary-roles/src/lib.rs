@@ -46,7 +46,8 @@ impl ComplementaryRoles {
     /// Finds a player a class, moving those who hold one to another of theirs if need be.
     fn seat<'t>(&self, ticket: &'t Ticket, cast: &mut [Option<&'t Ticket>], tried: &mut [bool]) -> bool {
         (0..cast.len()).any(|seat| {
-            let playable = ticket.has("class", &self.classes[seat]) && !std::mem::replace(&mut tried[seat], true);
+            let plays_it = ticket.attributes_by_player().all(|player| player.has("class", &self.classes[seat]));
+            let playable = plays_it && !std::mem::replace(&mut tried[seat], true);
             let free = playable && cast[seat].is_none_or(|holder| self.seat(holder, cast, tried));
             cast[seat] = if free { Some(ticket) } else { cast[seat] };
             free
@@ -64,4 +65,12 @@ fn a_flexible_player_makes_way() {
     let candidates = others.each_ref().map(|ticket| Candidate { ticket, rating: 0.0 });
     let picked = ComplementaryRoles::default().select(&anchor, &candidates, Seats::exactly(3)).unwrap();
     assert_eq!(picked.iter().map(|ticket| &ticket.id).collect::<Vec<_>>(), ["t1", "d"]);
+}
+
+#[test]
+fn a_players_own_class_wins_over_the_tickets() {
+    let rules = ComplementaryRoles { classes: vec!["tank".into(), "healer".into()] };
+    let tank = Ticket::new("a").with("class", "tank");
+    let second_tank = Ticket::party("b", [Ticket::new("b").with("class", "tank")]).with("class", "healer");
+    assert!(rules.select(&tank, &[Candidate { ticket: &second_tank, rating: 0.0 }], Seats::exactly(2)).is_none());
 }

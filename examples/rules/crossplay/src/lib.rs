@@ -1,17 +1,20 @@
 //! Keeps a player who turned crossplay off among those on the same platform.
 
-use matchwright_rules::{Rules, Ticket};
+use matchwright_rules::{PlayerAttributes, Rules, Ticket};
 
 #[derive(Default)]
 struct Crossplay;
+
+fn may_meet(one: PlayerAttributes, other: PlayerAttributes) -> bool {
+    let opted_out = one.has("crossplay", "off") || other.has("crossplay", "off");
+    !opted_out || one.values("platform") == other.values("platform")
+}
 
 impl Rules for Crossplay {
     const READS: Option<&[&str]> = Some(&["crossplay", "platform", "$nothingElse"]);
 
     fn allows(&self, a: &Ticket, b: &Ticket) -> bool {
-        let opted_out = a.has("crossplay", "off") || b.has("crossplay", "off");
-        // A party across platforms has a list of them, which equals no single one.
-        !opted_out || a.values("platform") == b.values("platform")
+        a.attributes_by_player().all(|one| b.attributes_by_player().all(|other| may_meet(one, other)))
     }
 }
 
@@ -25,4 +28,21 @@ fn either_player_can_opt_out() {
     assert!(Crossplay.allows(&off("pc"), &on("pc")));
     assert!(!Crossplay.allows(&off("pc"), &on("xbox")));
     assert!(!Crossplay.allows(&on("pc"), &off("xbox")));
+}
+
+#[test]
+fn each_player_of_a_party_counts() {
+    let player = |platform, crossplay| Ticket::new("player").with("platform", platform).with("crossplay", crossplay);
+    let mixed = Ticket::party("mixed", [player("pc", "off"), player("xbox", "on")]);
+    assert!(Crossplay.allows(&mixed, &player("pc", "on")));
+    assert!(!Crossplay.allows(&mixed, &player("pc", "off")));
+    assert!(!Crossplay.allows(&mixed, &player("xbox", "on")));
+    assert!(!Crossplay.allows(&mixed, &mixed));
+}
+
+#[test]
+fn a_game_with_no_roster_goes_by_its_own_attributes() {
+    let game = Ticket::party("game", []).with("platform", "pc").with("crossplay", "off");
+    assert!(Crossplay.allows(&game, &Ticket::new("a").with("platform", "pc")));
+    assert!(!Crossplay.allows(&game, &Ticket::new("b").with("platform", "xbox")));
 }

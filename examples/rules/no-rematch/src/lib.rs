@@ -14,6 +14,12 @@ impl Default for NoRematch {
     }
 }
 
+/// The frontend puts the ids of a player's last opponents in `lastOpponents`, on the player or on the ticket.
+fn just_met(own: &Ticket, other: &Ticket) -> bool {
+    own.attributes_by_player()
+        .any(|player| other.players.iter().any(|opponent| player.has("lastOpponents", &opponent.id)))
+}
+
 impl Rules for NoRematch {
     fn start(&mut self, _: &Pool, params: &Params) -> Result<(), Error> {
         *self = params.parse()?;
@@ -24,10 +30,7 @@ impl Rules for NoRematch {
         Some(1.0)
     }
 
-    /// The frontend puts the ids of a player's last opponents in the ticket's `lastOpponents`.
     fn allows(&self, a: &Ticket, b: &Ticket) -> bool {
-        let just_met =
-            |one: &Ticket, other: &Ticket| other.players.iter().any(|player| one.has("lastOpponents", &player.id));
         !(just_met(a, b) || just_met(b, a)) || a.wait_seconds().min(b.wait_seconds()) >= self.patience_seconds
     }
 }
@@ -40,4 +43,12 @@ fn a_rematch_waits_for_patience() {
     assert!(!NoRematch::default().allows(&b, &a));
     matchwright_rules::set_round(60.0, 0);
     assert!(NoRematch::default().allows(&b, &a));
+}
+
+#[test]
+fn one_player_of_each_party_is_enough_for_a_rematch() {
+    let player = |id, opponent| Ticket::new(id).with("lastOpponents", [opponent]);
+    let duo = Ticket::party("duo", [player("a", "x"), player("b", "d")]);
+    assert!(!NoRematch::default().allows(&duo, &Ticket::party("met", ["c", "d"].map(Ticket::new))));
+    assert!(NoRematch::default().allows(&duo, &Ticket::party("new", ["e", "f"].map(Ticket::new))));
 }

@@ -6,7 +6,8 @@ struct MyRules;
 impl Rules for MyRules {
     /// Players meet only those who speak their language.
     fn allows(&self, a: &Ticket, b: &Ticket) -> bool {
-        a.text("language") == b.text("language")
+        a.attributes_by_player()
+            .all(|one| b.attributes_by_player().all(|other| one.text("language") == other.text("language")))
     }
 }
 
@@ -19,4 +20,6 @@ fn languages_do_not_mix() {
     let speaker = |language| Ticket::new("player").with("language", language);
     assert!(MyRules.allows(&speaker("de"), &speaker("de")));
     assert!(!MyRules.allows(&speaker("de"), &speaker("en")));
+    let mixed = Ticket::party("mixed", [speaker("de"), speaker("en")]).with("language", ["de", "en"]);
+    assert!(!MyRules.allows(&speaker("de"), &mixed));
 }
