@@ -4,7 +4,8 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use axum::http::header::{AUTHORIZATION, FORWARDED, HOST, ORIGIN};
+use axum::http::Method;
+use axum::http::header::{ACCEPT_LANGUAGE, AUTHORIZATION, HOST, ORIGIN};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use futures_util::future::OptionFuture;
@@ -14,10 +15,15 @@ use tonic::Status;
 use super::calls::Audience;
 use super::key_set::{self, KeySet, Refresher};
 use super::player_tokens::{TokenError, Verifier};
-use crate::config::{AccessConfig, Config, FileError, Role, Watcher};
+use super::server::StartError;
+use crate::config::{AccessConfig, Config, Role, Watcher};
 use crate::director::PlayerClaims;
 use crate::model::Time;
 use crate::state::system_time;
+
+/// A header that starts with one of these shows that a proxy has passed the request on.
+const PROXY_HEADERS: [&str; 8] =
+    ["forwarded", "via", "x-forwarded-", "x-real-ip", "x-client-ip", "true-client-ip", "cf-connecting-ip", "x-envoy-"];
 
 pub struct Access {
     policy: watch::Sender<Policy>,
@@ -80,8 +86,9 @@ impl Policy {
         Ok(player)
     }
 
-    fn refusal(&self, rejection: Rejection) -> Status {
-        let lacks_keys = self.key_set.is_none() && key_set::source_of(&self.config).is_some();
+    /// `keys_are_current` is false if the key set could not be read again for the token.
+    fn refusal(&self, rejection: Rejection, keys_are_current: bool) -> Status {
+        let lacks_keys = (self.key_set.is_none() || !keys_are_current) && key_set::source_of(&self.config).is_some();
         match rejection {
             Rejection::Status(status) => status,
             Rejection::PlayerToken(error) if lacks_keys && error.may_be_a_new_key() => {
@@ -106,7 +113,7 @@ impl Pass {
             }
             let policy = self.policy.borrow_and_update();
             match policy.check(self.token.as_deref(), audience) {
-                Err(rejection) => return policy.refusal(rejection),
+                Err(rejection) => return policy.refusal(rejection, true),
                 Ok(Some(_)) if expiry.is_none() => {
                     return Status::unauthenticated("player tokens are now checked; call again");
                 }
@@ -117,15 +124,18 @@ impl Pass {
 }
 
 impl Access {
-    pub fn new(config: AccessConfig, endpoint: &str, address: SocketAddr) -> Result<Self, FileError> {
+    pub fn new(config: AccessConfig, endpoint: &str, address: SocketAddr) -> Result<Self, StartError> {
         let listens_on_loopback = address.ip().is_loopback();
-        if !listens_on_loopback && !config.has_tokens() {
-            tracing::warn!(
+        match (config.has_tokens(), config.allows_anonymous) {
+            (false, false) if !listens_on_loopback => return Err(StartError::Anonymous(address)),
+            (false, true) if !listens_on_loopback => tracing::warn!(
                 "no tokens are set, so whoever reaches {address} can submit and read tickets; \
                  the Admin service and the dashboard answer this machine alone"
-            );
+            ),
+            (true, true) => tracing::warn!("allowAnonymous does nothing, as tokens are set; every call needs one"),
+            _ => {}
         }
-        let key_set = key_set::read_at_start(&config)?.map(Arc::new);
+        let key_set = key_set::read_at_start(&config)?.inspect(KeySet::log_passed_over).map(Arc::new);
         Ok(Self {
             policy: watch::Sender::new(Policy::new(config, key_set)),
             refresher: Refresher::default(),
@@ -152,6 +162,8 @@ impl Access {
 
     fn take_up(&self, stated: AccessConfig) {
         self.policy.send_if_modified(|policy| {
+            // It is read at start, when the command line may have set it.
+            let stated = stated.allowing_anonymous(policy.config.allows_anonymous);
             if stated == policy.config {
                 return false;
             } else if !stated.has_tokens() && policy.config.has_tokens() {
@@ -184,6 +196,7 @@ impl Access {
             let is_new = policy.key_set.as_ref().is_none_or(|known| !known.is_same_as(&set));
             if is_new {
                 tracing::info!(keys = set.keys.len(), "the keys of player tokens were read");
+                set.log_passed_over();
                 *policy = Policy::new(policy.config.clone(), Some(set));
             }
             is_new
@@ -196,11 +209,12 @@ impl Access {
         let mut policy = self.policy.subscribe();
         let mut checked = policy.borrow_and_update().check(token, audience);
         let has_key_set = || key_set::source_of(&self.policy.borrow().config).is_some();
+        let mut keys_are_current = true;
         if matches!(&checked, Err(Rejection::PlayerToken(error)) if error.may_be_a_new_key() && has_key_set()) {
-            Box::pin(self.refresher.refresh()).await;
+            keys_are_current = Box::pin(self.refresher.refresh()).await;
             checked = policy.borrow_and_update().check(token, audience);
         }
-        let player = checked.map_err(|rejection| self.policy.borrow().refusal(rejection))?;
+        let player = checked.map_err(|rejection| self.policy.borrow().refusal(rejection, keys_are_current))?;
         Ok(Pass {
             token: token.map(Into::into),
             player: player.map(|(claims, expiry)| (Arc::new(claims), expiry)),
@@ -219,13 +233,13 @@ impl Access {
         let host = request.uri.authority().map(Authority::as_str).or_else(|| request.headers.get(HOST)?.to_str().ok());
         let has_tokens = self.policy.borrow().config.has_tokens();
         let for_operators = matches!(audience, Audience::Operators | Audience::Dashboard);
-        if let Some(origin) = request.headers.get(ORIGIN).map(|origin| origin.to_str().unwrap_or_default()) {
+        let origin = request.headers.get(ORIGIN).map(|origin| origin.to_str().unwrap_or_default());
+        // With no tokens, a listed page would act with the authority of whoever opened it.
+        let is_listed = origin.is_some_and(|origin| self.allows_origin(origin)) && (has_tokens || !for_operators);
+        if let Some(origin) = origin {
             let same =
                 origin.split_once("://").zip(host).is_some_and(|((_, own), host)| own.eq_ignore_ascii_case(host));
-            // With no tokens, a listed page would act with the authority of whoever opened it.
-            let administers = for_operators || audience == Audience::Services(Role::Admin);
-            let listed = self.allows_origin(origin) && (has_tokens || !administers);
-            if !same && !listed {
+            if !same && !is_listed {
                 return Err(Status::permission_denied(
                     "pages from this origin may not make this call; see corsOrigins",
                 ));
@@ -234,12 +248,17 @@ impl Access {
         if has_tokens {
             return Ok(());
         }
-        let relayed = [FORWARDED.as_str(), "x-forwarded-for"].iter().any(|name| request.headers.contains_key(*name));
-        if for_operators && (relayed || !peer.to_canonical().is_loopback()) {
+        let is_relayed =
+            || request.headers.keys().any(|name| PROXY_HEADERS.iter().any(|mark| name.as_str().starts_with(mark)));
+        if for_operators && (is_relayed() || !peer.to_canonical().is_loopback()) {
             return Err(Status::permission_denied("without tokens, only this machine may administer the server"));
         }
         // A page whose own name has been pointed at this machine is of the same origin as the server.
-        let guarded = for_operators || self.listens_on_loopback && audience != Audience::Anyone;
+        // On a network, backends call by name too. A page differs in sending its origin, or with a GET its language.
+        let is_a_page =
+            origin.is_some() || request.method != Method::POST && request.headers.contains_key(ACCEPT_LANGUAGE);
+        let guarded =
+            for_operators || audience != Audience::Anyone && (self.listens_on_loopback || is_a_page && !is_listed);
         if from_browser && guarded && host.is_some_and(|host| !self.is_own_name(host)) {
             return Err(Status::permission_denied("without tokens, the Host must be localhost or an IP address"));
         }

@@ -86,8 +86,7 @@ pub fn find(path: &str) -> Option<&'static Call> {
 fn describe(method: MethodDescriptor) -> (String, Call) {
     let service = method.parent_service().full_name();
     let audience = match (service, method.name()) {
-        ("matchwright.v1.Admin", _) => Audience::Operators,
-        ("CryMatch.Director", "SetPoolConfiguration") => Audience::Services(Role::Admin),
+        ("matchwright.v1.Admin", _) | ("CryMatch.Director", "SetPoolConfiguration") => Audience::Operators,
         _ if service.starts_with("grpc.") => Audience::Anyone,
         ("matchwright.v1.Matchmaking", name) if PLAYERS_CALLS.contains(&name) => Audience::Services(Role::Player),
         _ => Audience::Services(Role::Frontend),

@@ -51,7 +51,7 @@ impl director_server::Director for Api {
     async fn set_pool_configuration(&self, request: Request<crymatch::PoolConfiguration>) -> Reply<DirectorResponse> {
         let crymatch::PoolConfiguration { pool_id, match_size } = request.into_inner();
         let name = crymatch_pool(&pool_id);
-        let Ok(size) = u32::try_from(match_size) else {
+        let Ok(size @ 2..) = u32::try_from(match_size) else {
             return respond(Err(Invalid::new("matchSize", "must be at least 2").into()));
         };
         respond(self.director.set_match_size(name, size).await.map(|()| String::new()))

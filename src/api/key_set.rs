@@ -7,7 +7,7 @@ use reqwest::Url;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::Instant;
 
-use super::player_tokens::{Key, read_key_set};
+use super::public_keys::{Key, read_key_set};
 use crate::config::{AccessConfig, FileError, KeySource, TextFile, Watcher};
 use crate::director::outgoing::{http_client, read_body, root_cause};
 use crate::model::limits;
@@ -24,14 +24,21 @@ const MOST_WAITING: usize = 1_000;
 pub struct KeySet {
     text: String,
     pub keys: Vec<Key>,
+    /// In words, each key that cannot be used and why.
+    pub passed_over: Vec<String>,
 }
 
 /// Lets a call whose token names an unknown key have the set read again.
 pub struct Refresher {
     wanted: Notify,
-    /// When the latest reading that has ended began.
-    read_at: watch::Sender<Instant>,
+    latest: watch::Sender<Reading>,
     waiting: Semaphore,
+}
+
+/// A reading of the set that has ended.
+struct Reading {
+    began: Instant,
+    has_succeeded: bool,
 }
 
 pub fn source_of(config: &AccessConfig) -> Option<&KeySource> {
@@ -51,7 +58,14 @@ pub fn read_at_start(config: &AccessConfig) -> Result<Option<KeySet>, FileError>
 
 impl KeySet {
     fn parse(text: String) -> Result<Self, String> {
-        Ok(Self { keys: read_key_set(&text)?, text })
+        let (keys, passed_over) = read_key_set(&text)?;
+        Ok(Self { text, keys, passed_over })
+    }
+
+    pub fn log_passed_over(&self) {
+        for key in &self.passed_over {
+            tracing::warn!(key, "a key of tokens.player.jwks is passed over");
+        }
     }
 
     pub fn is_same_as(&self, other: &KeySet) -> bool {
@@ -87,20 +101,21 @@ impl Default for Refresher {
     fn default() -> Self {
         Self {
             wanted: Notify::new(),
-            read_at: watch::Sender::new(Instant::now()),
+            latest: watch::Sender::new(Reading { began: Instant::now(), has_succeeded: true }),
             waiting: Semaphore::new(MOST_WAITING),
         }
     }
 }
 
 impl Refresher {
-    /// Waits until the set has been read anew, or has failed to be.
-    pub async fn refresh(&self) {
-        let Ok(_turn) = self.waiting.try_acquire() else { return };
-        let (asked_at, mut read_at) = (Instant::now(), self.read_at.subscribe());
+    /// Waits until the set has been read anew, and says whether it was.
+    pub async fn refresh(&self) -> bool {
+        let Ok(_turn) = self.waiting.try_acquire() else { return false };
+        let (asked_at, mut latest) = (Instant::now(), self.latest.subscribe());
         self.wanted.notify_one();
-        let reading = read_at.wait_for(|began| *began >= asked_at);
-        tokio::time::timeout(LEAST_PERIOD + FETCH_TIMEOUT, reading).await.ok();
+        let reading = latest.wait_for(|reading| reading.began >= asked_at);
+        let reading = tokio::time::timeout(LEAST_PERIOD + FETCH_TIMEOUT, reading).await;
+        matches!(reading, Ok(Ok(reading)) if reading.has_succeeded)
     }
 
     /// Reads a source now, and again whenever it may have changed, until dropped.
@@ -115,8 +130,8 @@ impl Refresher {
             if let Some(cause) = error.as_ref().filter(|_| error != last_error) {
                 tracing::error!(cause, "tokens.player.jwks was not read, and the old keys stay");
             }
+            self.latest.send_replace(Reading { began, has_succeeded: error.is_none() });
             last_error = error;
-            self.read_at.send_replace(began);
             tokio::select! {
                 _ = watcher.changed() => {}
                 () = tokio::time::sleep(REFRESH_PERIOD) => {}

@@ -17,7 +17,9 @@ mod listener;
 mod matchmaking;
 mod metrics;
 mod pages;
+mod player_claims;
 mod player_tokens;
+mod public_keys;
 mod server;
 mod tls;
 

@@ -25,9 +25,9 @@ use crate::config::{AccessConfig, Config, FileError, NodeConfig};
 use crate::director::{self, Director, PublishError, Publisher};
 use crate::lifecycle::{changes, execute_one, nodes, random_id};
 use crate::matchmaker::Matchmaker;
-use crate::model::limits;
+use crate::model::{Invalid, limits};
 use crate::rules::{Host, RulesError};
-use crate::state::{LocalStore, RedisStore, Store, StoreError};
+use crate::state::{COMPILED_FOLDER, LocalStore, RedisStore, Store, StoreError};
 use crate::wire::DESCRIPTORS;
 use crate::wire::crymatch::director_server::{self, DirectorServer};
 use crate::wire::internal::NodeRecord;
@@ -63,6 +63,13 @@ pub struct Server {
 pub enum StartError {
     #[error("cannot listen on {endpoint}: {error}; stop what holds it, or set another listenEndpoint")]
     Listen { endpoint: String, error: std::io::Error },
+    #[error(
+        "{0} is beyond loopback, and no token is set; set MATCHWRIGHT_ADMIN_TOKENS and MATCHWRIGHT_FRONTEND_TOKENS, \
+         or let in whoever reaches it with --allow-anonymous or \"allowAnonymous\": true"
+    )]
+    Anonymous(SocketAddr),
+    #[error(transparent)]
+    Setting(#[from] Invalid),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
@@ -94,7 +101,7 @@ impl Server {
             tls
         });
         let access = Access::new(access, &settings.listen_endpoint, address)?;
-        let cache = settings.data_dir.as_ref().map(|folder| folder.join("compiled"));
+        let cache = settings.data_dir.as_ref().map(|folder| folder.join(COMPILED_FOLDER));
         let host = Arc::new(Host::new(settings.rules_limits, cache.as_deref())?);
         let introduction = nodes::introduce(settings.mode, public_address(address), store.now());
         execute_one(&*store, settings.retain, |txn| {
@@ -178,9 +185,9 @@ impl Server {
     }
 }
 
-async fn open_store(settings: &NodeConfig) -> Result<Arc<dyn Store>, StoreError> {
+async fn open_store(settings: &NodeConfig) -> Result<Arc<dyn Store>, StartError> {
     Ok(match (&settings.redis, &settings.data_dir) {
-        (Some(redis), _) => Arc::new(RedisStore::open(redis.clone(), &settings.namespace).await?),
+        (Some(redis), _) => Arc::new(RedisStore::open(redis.reveal()?.clone(), &settings.namespace).await?),
         (None, Some(folder)) => Arc::new(LocalStore::open(folder)?),
         (None, None) => Arc::new(LocalStore::in_memory()),
     })

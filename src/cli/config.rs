@@ -1,5 +1,6 @@
 //! `matchwright config`, and choosing a pool's settings for the offline commands.
 
+use std::net::ToSocketAddrs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::{note, say};
 use crate::api::{check_certificate, read_key_set};
-use crate::config::{Config, PoolConfig, TextFile, import_flexmatch, read_bytes};
+use crate::config::{Config, PoolConfig, Secret, TextFile, import_flexmatch, read_bytes};
 use crate::director::Allocators;
 use crate::model::{Time, check_name, limits};
 use crate::rules::{Fuel, Host, Module, Trial};
@@ -61,10 +62,18 @@ fn import(file: &Path, pool: &str) -> Result<()> {
 }
 
 fn check(file: &Path, json: bool) -> Result<()> {
-    let config = Config::load(file)?;
+    let mut config = Config::load(file)?;
+    let access = config.node.access.clone().with_tokens_from_environment()?;
+    config.node.redis.as_ref().map(Secret::reveal).transpose()?;
+    let passed_over = read_key_set(&access)?.into_iter().flat_map(|set| set.passed_over);
+    config.notices.extend(passed_over.map(|key| format!("tokens.player.jwks: {key}, and is passed over")));
+    // The tokens may be set only where the server runs.
+    let mut addresses = config.node.listen_endpoint.to_socket_addrs().into_iter().flatten();
+    if !access.has_tokens() && !access.allows_anonymous && addresses.any(|address| !address.ip().is_loopback()) {
+        config.notices.push("listenEndpoint is beyond loopback, so serving needs a token or allowAnonymous".into());
+    }
     config.notices.iter().for_each(|notice| note(format_args!("notice: {notice}")));
     config.node.tls.iter().try_for_each(check_certificate)?;
-    read_key_set(&config.node.access.clone().with_tokens_from_environment()?)?;
     Allocators::new(&config.allocators)?;
     let host = Host::new(config.node.rules_limits, None)?;
     for (name, pool) in config.entries() {

@@ -7,7 +7,7 @@ use prost_types::value::Kind;
 use super::note;
 use crate::config::Config;
 use crate::model::{DEFAULT_POOL, Form, PoolSettings, Text};
-use crate::simulate::KNOWN_COLUMNS;
+use crate::simulate::known_columns;
 use crate::wire::{nearest, settings_from_wire, ticket_from_wire, v1};
 
 const MAX_NOTICES: usize = 5;
@@ -85,9 +85,7 @@ pub fn note_unknown_attributes<'a>(
         note(format_args!("notice: no ticket has the attribute {missing:?}, which a pool uses{advice}"));
     }
     // Two letters are too few to tell a slip from another word.
-    for known in
-        KNOWN_COLUMNS.into_iter().filter(|known| known.len() > 2 && !held.contains(known) && !used.contains(*known))
-    {
+    for known in known_columns().filter(|known| known.len() > 2 && !held.contains(known) && !used.contains(*known)) {
         if let Some(name) =
             held.iter().find(|name| !used.contains(**name) && strsim::damerau_levenshtein(name, known) == 1)
         {

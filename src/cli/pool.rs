@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::client::{Answer, Connection, message_argument, refused};
 use super::{note, plain, table};
+use crate::lifecycle::file_entries::without_rules;
 use crate::wire::{to_json_value, v1};
 
 #[derive(clap::Args)]
@@ -60,14 +61,29 @@ pub async fn run(Args { command, connection }: Args) -> Result<()> {
         }
         Command::Get { name } => connection.show(&admin.get_pool(v1::PoolName { name }).await.answer()?, pretty),
         Command::Put { name, settings } => {
-            let request = v1::PutPoolRequest { name, settings: Some(message_argument(&settings)?) };
-            connection.show(&admin.put_pool(request).await.answer()?, pretty)
+            let request = v1::PutPoolRequest { name: name.clone(), settings: Some(message_argument(&settings)?) };
+            let earlier = admin.get_pool(v1::PoolName { name }).await.ok().and_then(|pool| pool.into_inner().settings);
+            let pool = admin.put_pool(request).await.answer()?;
+            note_dropped_keys(&earlier.unwrap_or_default(), &pool.settings.clone().unwrap_or_default());
+            connection.show(&pool, pretty)
         }
         Command::Delete { name } => {
             connection.show(&admin.delete_pool(v1::PoolName { name }).await.answer()?, |_| "deleted".into())
         }
         Command::Stats => connection.show(&admin.get_stats(v1::GetStatsRequest {}).await.answer()?, pretty),
         Command::Matches { pools, assign, count } => read_matches(&connection, pools, assign, count).await,
+    }
+}
+
+/// Putting settings replaces them all, which one who meant to change a single key would not expect.
+fn note_dropped_keys(earlier: &v1::PoolSettings, present: &v1::PoolSettings) {
+    let (earlier, present) = (to_json_value(&without_rules(earlier)), to_json_value(present));
+    let dropped = earlier.as_object().into_iter().flatten().filter(|(key, _)| present.get(key).is_none());
+    for (key, value) in dropped {
+        note(plain(&format!(
+            "notice: {key} is dropped, and returns to its default; it was {:.200}",
+            value.to_string()
+        )));
     }
 }
 
@@ -104,6 +120,10 @@ fn warnings(pool: &v1::Pool) -> Vec<String> {
     let (name, delivery, mut warnings) = (&pool.name, pool.delivery.clone().unwrap_or_default(), Vec::new());
     if pool.lacks_matchmaker {
         warnings.push(format!("no matchmaker is running for {name}"));
+    }
+    if !pool.overrides.is_empty() {
+        warnings
+            .push(format!("{name} overrides config.json in {}; `pool delete` ends that", pool.overrides.join(", ")));
     }
     if delivery.paused {
         warnings.push(format!("{name} is paused, with {} unassigned matches", delivery.unassigned_matches));

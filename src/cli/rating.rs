@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::client::{Answer, Connection};
-use super::{plain, say, table};
-use crate::config::{RATING_COLUMNS, TextFile, rating_row, read_ratings};
+use super::{note, plain, say, table};
+use crate::config::{RatingsFile, TextFile, ratings_to_csv, read_ratings};
 use crate::model::limits;
 use crate::wire::v1;
 
@@ -181,16 +181,14 @@ async fn export(connection: &Connection, ladder: String) -> Result<()> {
     if connection.json {
         return ratings.iter().try_for_each(|rating| connection.show(rating, rating_in_words));
     }
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(RATING_COLUMNS)?;
-    for rating in &ratings {
-        writer.write_record(rating_row(rating))?;
-    }
-    Ok(std::io::Write::write_all(&mut std::io::stdout(), &writer.into_inner()?)?)
+    Ok(std::io::Write::write_all(&mut std::io::stdout(), ratings_to_csv(&ratings).as_bytes())?)
 }
 
 async fn import(connection: &Connection, file: &Path, ladder: &str) -> Result<()> {
-    let ratings = read_ratings(&TextFile::read(file, limits::INPUT_BYTES)?)?;
+    let RatingsFile { ratings, passed_over } = read_ratings(&TextFile::read(file, limits::INPUT_BYTES)?)?;
+    if !passed_over.is_empty() {
+        note(format_args!("notice: these columns are not imported: {:.1000}", format!("{passed_over:?}")));
+    }
     let mut admin = connection.admin().await?;
     let mut import = async |ratings: &[v1::Rating]| {
         admin

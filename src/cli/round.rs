@@ -14,7 +14,7 @@ use super::names::{note_quoted_numbers, note_unknown_attributes};
 use super::{note, plain, start_logging, start_matching_threads};
 use crate::config::{Config, TextFile};
 use crate::engine::{Engine, Hook, Proposal};
-use crate::model::{DEFAULT_POOL, Entry, Invalid, PoolSettings, Ticket, Time, limits};
+use crate::model::{DEFAULT_POOL, Entry, Exemptions, Invalid, Origin, PoolSettings, Ticket, Time, limits};
 use crate::rules::{self, Guest, Journal, Memory};
 use crate::state::system_time;
 use crate::wire::{
@@ -119,19 +119,25 @@ pub fn run(args: &Args) -> Result<()> {
         )?);
     }
 
+    let exemptions = guest.as_ref().map(Guest::exemptions).unwrap_or_default();
     let mut out = BufWriter::new(std::io::stdout().lock());
     let seconds = if args.crymatch {
+        let exemptions = Exemptions { origin: Origin::CryMatch, ..exemptions };
         let tickets = read::<crymatch::Ticket>(&args.file, &settings)?;
         let (ids, (proposals, seconds)): (Vec<_>, _) = match &mut guest {
             Some(admitting) if admitting.has(Hook::Admit) => {
                 let converted = tickets.iter().map(|ticket| Ok(ticket_to_wire(&ticket.convert()?)));
                 let wire = admitted(converted.collect::<Result<_>>()?, admitting, now);
+                let wire = eligible(wire, &settings, exemptions);
                 (wire.iter().map(|ticket| ticket.id.clone()).collect(), play(&wire, &settings, guest, now)?)
             }
-            _ => (
-                tickets.iter().map(|ticket| ticket.global_id.clone()).collect(),
-                play(&tickets, &settings, guest, now)?,
-            ),
+            _ => {
+                let tickets = eligible(tickets, &settings, exemptions);
+                (
+                    tickets.iter().map(|ticket| ticket.global_id.clone()).collect(),
+                    play(&tickets, &settings, guest, now)?,
+                )
+            }
         };
         for (proposal, number) in proposals.iter().zip(1..) {
             let matched_ticket_global_ids =
@@ -151,6 +157,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
         note_quoted_numbers(wire.iter());
         note_unknown_attributes(wire.iter(), std::iter::once(&stated));
+        let wire = eligible(wire, &settings, exemptions);
         let (proposals, seconds) = play(&wire, &settings, guest, now)?;
         let tickets: Vec<_> = wire.iter().map(Input::convert).collect::<Result<_, _>>()?;
         for (proposal, number) in proposals.iter().zip(1..) {
@@ -197,6 +204,15 @@ fn admitted(tickets: Vec<v1::Ticket>, guest: &mut Guest, now: Time) -> Vec<v1::T
             .ok()
     };
     tickets.into_iter().filter_map(admit).collect()
+}
+
+/// The tickets less those that a server would refuse as ones that can never match.
+fn eligible<T: Input>(mut tickets: Vec<T>, settings: &PoolSettings, exemptions: Exemptions) -> Vec<T> {
+    tickets.retain_mut(|ticket| {
+        let checked = ticket.convert().and_then(|converted| settings.check_eligible(&converted, exemptions));
+        checked.inspect_err(|invalid| note(plain(&format!("{:?} is left out: {invalid}", ticket.id())))).is_ok()
+    });
+    tickets
 }
 
 /// The round's matches, whose handles are places in `tickets`, and how long it all took.

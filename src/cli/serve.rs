@@ -17,13 +17,17 @@ pub struct Args {
     /// Log a JSON object a line.
     #[arg(long)]
     log_json: bool,
+    /// Listen beyond loopback even with no token. Whoever reaches the server can then submit, read and cancel tickets.
+    #[arg(long)]
+    allow_anonymous: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
     start_logging("info", args.log_json);
     let path = args.config.or_else(|| Some(Path::new("config.json").to_owned()).filter(|path| path.exists()));
     let config = path.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-    let access = config.node.access.clone().with_tokens_from_environment()?;
+    let mut access = config.node.access.clone().with_tokens_from_environment()?;
+    access.allows_anonymous |= args.allow_anonymous;
     // Each connection is an open file, and the usual soft limit is 1,024.
     rlimit::increase_nofile_limit(u64::MAX).ok();
     start_matching_threads(config.node.matchmaker_threads)?;

@@ -107,7 +107,7 @@ pub fn run(args: &Args) -> Result<()> {
     ensure!((0.0..=1.0).contains(&silent_share), "--silent-share is {silent_share}; it must be from 0 to 1");
     ensure!((0.0..=0.99).contains(&release_share), "--release-share is {release_share}; it must be from 0 to 0.99");
     let mut script = match &args.file {
-        Some(file) => read_arrivals(&TextFile::read(file, limits::INPUT_BYTES)?, pool)?,
+        Some(file) => read_arrivals(&TextFile::read(file, limits::INPUT_BYTES)?, pool, config)?,
         None => args.crowd.script(config, pool, args.seed)?,
     };
     script.mishaps = Mishaps { seed: args.seed, silent_share, release_share };

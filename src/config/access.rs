@@ -7,7 +7,8 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::Secret;
-use crate::model::{Invalid, Within};
+use super::secret::check_expanded;
+use crate::model::{Invalid, Within, check_name};
 use crate::wire::internal;
 
 /// A guess at a shorter one could succeed.
@@ -19,7 +20,9 @@ const MAX_COUNT: u32 = 100_000_000;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct AccessConfig {
     /// Only a token's hash is kept, so that nothing can log it.
-    tokens: Vec<([u8; 32], Role)>,
+    tokens: Vec<(Secret<[u8; 32]>, Role)>,
+    /// It may listen beyond loopback with no token.
+    pub allows_anonymous: bool,
     /// In lower case, with no path. `*` stands for all.
     pub cors_origins: Vec<String>,
     pub player_tokens: Option<PlayerTokenConfig>,
@@ -31,7 +34,9 @@ pub struct PlayerTokenConfig {
     pub secret: Option<Secret<String>>,
     pub jwks: Option<Secret<KeySource>>,
     pub issuer: Option<String>,
-    pub audience: Option<String>,
+    pub audiences: Vec<String>,
+    pub player_claim: String,
+    pub attribute_claims: Vec<String>,
 }
 
 /// Where a JSON Web Key Set is.
@@ -64,10 +69,15 @@ impl AccessConfig {
         !self.tokens.is_empty() || self.player_tokens.is_some()
     }
 
+    pub fn allowing_anonymous(self, allows_anonymous: bool) -> Self {
+        Self { allows_anonymous, ..self }
+    }
+
     /// The role of a token, in a time that says nothing of the true ones.
     pub fn role_of(&self, token: &[u8]) -> Option<Role> {
         let hash = Sha256::digest(token);
-        self.tokens.iter().filter(|(known, _)| known.ct_eq(&hash).into()).map(|(_, role)| *role).max()
+        let is_it = |known: &Secret<[u8; 32]>| known.reveal().is_ok_and(|known| known.ct_eq(&hash).into());
+        self.tokens.iter().filter(|(known, _)| is_it(known)).map(|(_, role)| *role).max()
     }
 
     /// Adds the tokens of MATCHWRIGHT_FRONTEND_TOKENS and MATCHWRIGHT_ADMIN_TOKENS, and checks the other variables.
@@ -77,8 +87,12 @@ impl AccessConfig {
         {
             let tokens = std::env::var_os(variable).unwrap_or_default();
             for token in tokens.to_string_lossy().split(',').map(str::trim).filter(|token| !token.is_empty()) {
-                self.add_token(token, role).within(variable)?;
+                let hash = check_expanded(token).and_then(|()| hash_of_token(token));
+                self.tokens.push((Secret::known(hash.map_err(|problem| Invalid::new(variable, problem))?), role));
             }
+        }
+        for (token, _) in &self.tokens {
+            token.reveal()?;
         }
         if let Some(PlayerTokenConfig { secret, jwks, .. }) = &self.player_tokens {
             secret.as_ref().map(Secret::reveal).transpose().within("tokens.player")?;
@@ -93,12 +107,16 @@ impl AccessConfig {
     ) -> Result<Self, Invalid> {
         let internal::Tokens { frontend, admin, player } = file.tokens.clone().unwrap_or_default();
         let player_tokens = player.map(|stated| PlayerTokenConfig::resolve(stated, path));
-        let mut access = Self { player_tokens: player_tokens.transpose().within("tokens.player")?, ..Self::default() };
+        let mut access = Self {
+            player_tokens: player_tokens.transpose().within("tokens.player")?,
+            allows_anonymous: file.allow_anonymous,
+            ..Self::default()
+        };
         for (field, tokens, role) in
             [("tokens.frontend", frontend, Role::Frontend), ("tokens.admin", admin, Role::Admin)]
         {
             for (index, token) in tokens.iter().enumerate() {
-                access.add_token(token, role).within_item(field, index)?;
+                access.tokens.push((Secret::read(&format!("{field}[{index}]"), token, hash_of_token)?, role));
             }
         }
         for (index, stated) in file.cors_origins.iter().enumerate() {
@@ -113,15 +131,13 @@ impl AccessConfig {
         }
         Ok(access)
     }
+}
 
-    fn add_token(&mut self, token: &str, role: Role) -> Result<(), Invalid> {
-        if token.len() < MIN_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            let problem = format_args!("a token must be {MIN_TOKEN_BYTES} or more ASCII characters, with no spaces");
-            return Err(Invalid::new("", problem));
-        }
-        self.tokens.push((Sha256::digest(token).into(), role));
-        Ok(())
+fn hash_of_token(token: &str) -> Result<[u8; 32], String> {
+    if token.len() < MIN_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(format!("must be {MIN_TOKEN_BYTES} or more ASCII characters, with no spaces"));
     }
+    Ok(Sha256::digest(token).into())
 }
 
 impl PlayerTokenConfig {
@@ -144,11 +160,20 @@ impl PlayerTokenConfig {
         if stated.secret.is_empty() && stated.jwks.is_empty() {
             return Err(Invalid::new("", "needs a secret or jwks"));
         }
+        for (index, claim) in stated.attributes_claim.iter().enumerate() {
+            check_name("", claim).within_item("attributesClaim", index)?;
+        }
         Ok(Self {
             secret: given(stated.secret).map(|text| Secret::read("secret", &text, secret)).transpose()?,
             jwks: given(stated.jwks).map(|text| Secret::read("jwks", &text, source)).transpose()?,
             issuer: given(stated.issuer),
-            audience: given(stated.audience),
+            audiences: stated.audience.into_iter().filter_map(given).collect(),
+            player_claim: given(stated.player_claim).unwrap_or_else(|| "sub".into()),
+            attribute_claims: if stated.attributes_claim.is_empty() {
+                vec!["attributes".into()]
+            } else {
+                stated.attributes_claim
+            },
         })
     }
 }

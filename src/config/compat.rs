@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::{Secret, with_expanded_password};
 use crate::model::{Invalid, seconds};
 use crate::state::RedisOptions;
 use crate::wire::internal::ConfigFile;
@@ -9,23 +10,26 @@ use crate::wire::internal::ConfigFile;
 const DEFAULT_GATHER_SECONDS: f64 = 5.0;
 const DEFAULT_FAILURES: u32 = 100;
 
+pub fn has_crymatch_keys(file: &ConfigFile) -> bool {
+    file.use_redis.is_some()
+        || file.redis_configuration_options.is_some()
+        || file.matchmaker_pool_capacity.or(file.max_match_failures).is_some()
+        || file.matchmaker_min_gather_time.or(file.max_downtime_before_offline).is_some()
+        || file.matchmaker_update_delay.or(file.director_update_delay).is_some()
+}
+
 /// Rewrites CryMatch's keys as ours. Returns the Redis that they name, and adds what the operator should know to `notices`.
 pub fn translate(
     file: &mut ConfigFile,
     folder: &Path,
     notices: &mut Vec<String>,
-) -> Result<Option<RedisOptions>, Invalid> {
-    let polling =
-        [("MatchmakerUpdateDelay", file.matchmaker_update_delay), ("DirectorUpdateDelay", file.director_update_delay)];
-    let is_crymatch = file.use_redis.is_some()
-        || file.redis_configuration_options.is_some()
-        || file.matchmaker_pool_capacity.or(file.max_match_failures).is_some()
-        || file.matchmaker_min_gather_time.or(file.max_downtime_before_offline).is_some()
-        || polling.iter().any(|(_, value)| value.is_some());
-    if !is_crymatch {
+) -> Result<Option<Secret<RedisOptions>>, Invalid> {
+    if !has_crymatch_keys(file) {
         return Ok(None);
     }
 
+    let polling =
+        [("MatchmakerUpdateDelay", file.matchmaker_update_delay), ("DirectorUpdateDelay", file.director_update_delay)];
     for (key, _) in polling.iter().filter(|(_, value)| value.is_some()) {
         notices.push(format!("{key} is not needed, because nothing polls"));
     }
@@ -58,10 +62,11 @@ pub fn translate(
         return Err(Invalid::new("UseRedis", "cannot be given with redis; keep one"));
     }
     let options = file.redis_configuration_options.as_deref().unwrap_or("127.0.0.1:6379");
-    let (options, ignored) =
-        RedisOptions::from_crymatch(options).map_err(|problem| Invalid::new("RedisConfigurationOptions", problem))?;
-    if !ignored.is_empty() {
+    if let Ok((_, ignored)) = RedisOptions::from_crymatch(options)
+        && !ignored.is_empty()
+    {
         notices.push(format!("RedisConfigurationOptions has options that do not apply here: {ignored:?}"));
     }
-    Ok(Some(options))
+    let parse = |text: &str| with_expanded_password(RedisOptions::from_crymatch(text)?.0);
+    Secret::read("RedisConfigurationOptions", options, parse).map(Some)
 }

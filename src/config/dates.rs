@@ -43,8 +43,8 @@ impl DateOrder {
         if let Ok(stamp) = cell.parse::<Timestamp>() {
             return Ok(stamp.as_duration());
         }
-        if let Some(time) = TIME_FORMS.iter().find_map(|form| Time::strptime(form, cell).ok()) {
-            return Ok(time.duration_since(Time::midnight()));
+        if let Some(since_midnight) = time_of_day(cell) {
+            return Ok(since_midnight);
         }
         let date = match (read(cell, &DAY_FIRST_FORMS), read(cell, &MONTH_FIRST_FORMS)) {
             (None, None) => cell.parse().ok().or_else(|| read(cell, &PLAIN_FORMS)),
@@ -59,6 +59,12 @@ impl DateOrder {
         let stamp = date.and_then(|date| Offset::UTC.to_timestamp(date).ok());
         stamp.map(Timestamp::as_duration).ok_or_else(|| refusal(""))
     }
+}
+
+/// The time since midnight, if a cell has a time and no date.
+pub fn time_of_day(cell: &str) -> Option<SignedDuration> {
+    let time = TIME_FORMS.iter().find_map(|form| Time::strptime(form, cell).ok())?;
+    Some(time.duration_since(Time::midnight()))
 }
 
 fn read(cell: &str, dates: &[&str]) -> Option<DateTime> {

@@ -5,6 +5,7 @@ mod allocators;
 mod compat;
 mod dates;
 mod flexmatch;
+mod notation;
 mod ratings_csv;
 mod secret;
 mod sheet;
@@ -19,11 +20,11 @@ use prost_types::value::Kind;
 
 pub use self::access::{AccessConfig, KeySource, PlayerTokenConfig, Role, ServerLimits};
 pub use self::allocators::{AgonesConfig, AllocatorConfig, AllocatorKind, WebhookConfig, check_allocator};
-pub use self::dates::DateOrder;
+pub use self::dates::{DateOrder, time_of_day};
 pub use self::flexmatch::{ImportedPool, import_flexmatch};
-pub use self::ratings_csv::{RATING_COLUMNS, rating_row, read_ratings};
+pub use self::ratings_csv::{RatingsFile, ratings_to_csv, read_ratings};
 pub use self::secret::Secret;
-pub use self::sheet::{Cell, LIST_SEPARATOR, Sheet};
+pub use self::sheet::{Cell, Contents, LIST_SEPARATOR, Sheet};
 pub use self::text::{FileError, TextFile, read_bytes};
 pub use self::watch::Watcher;
 use crate::model::{Invalid, Within, check_name, check_size, limits, seconds};
@@ -53,7 +54,7 @@ pub struct NodeConfig {
     pub mode: Mode,
     /// Holds compiled modules and, without Redis, the state.
     pub data_dir: Option<PathBuf>,
-    pub redis: Option<RedisOptions>,
+    pub redis: Option<Secret<RedisOptions>>,
     pub namespace: String,
     /// `None` for one a core.
     pub matchmaker_threads: Option<usize>,
@@ -141,7 +142,9 @@ impl Config {
         document.drop_if_negative("matchmakerThreads");
         let mut file: ConfigFile =
             document.read().map_err(|error| source.json_error(secret::without_secrets(error)))?;
-        if !document.is_null("defaultPool") {
+        // Where pools are listed, another name is most likely a slip. CryMatch's clients name theirs as they go.
+        let takes_any_name = file.pools.is_empty() || compat::has_crymatch_keys(&file);
+        if takes_any_name && !document.is_null("defaultPool") {
             file.default_pool.get_or_insert_default();
         }
         Self::resolve(file, folder).map_err(|invalid| source.json_error(document.locate(invalid)))
@@ -185,24 +188,31 @@ impl Config {
             let resolved = check_name("", &name).and_then(|()| pool(settings)).within_key("pools", &name)?;
             Ok((name, resolved))
         });
-        Ok(Self {
+        let mut config = Self {
             pools: pools.collect::<Result<_, Invalid>>()?,
             default_pool: file.default_pool.take().map(pool).transpose().within("defaultPool")?,
             node: NodeConfig::resolve(&file, crymatch_redis, path)?,
             allocators,
             notices,
-        })
+        };
+        config.notices.extend(unused_settings(&file, &config));
+        Ok(config)
     }
 }
 
 impl NodeConfig {
     fn resolve(
         file: &ConfigFile,
-        crymatch_redis: Option<RedisOptions>,
+        crymatch_redis: Option<Secret<RedisOptions>>,
         path: impl Fn(&str) -> Option<PathBuf>,
     ) -> Result<Self, Invalid> {
-        let url = (!file.redis.is_empty()).then(|| RedisOptions::from_url(&file.redis));
-        let redis = url.transpose().map_err(|problem| Invalid::new("redis", problem))?.or(crymatch_redis);
+        let parse = |url: &str| with_expanded_password(RedisOptions::from_url(url)?);
+        let url = (!file.redis.is_empty()).then(|| Secret::read("redis", &file.redis, parse));
+        let redis = url.transpose()?.or(crymatch_redis);
+        if file.listen_endpoint.trim().starts_with("https://") && file.certificate_path.is_empty() {
+            let problem = "starts with https://, which needs a certificatePath and a privateKeyPath";
+            return Err(Invalid::new("listenEndpoint", problem));
+        }
         let mode = read_choice("mode", &file.mode, &Mode::NAMES)?;
         if mode != Mode::Standalone && redis.is_none() {
             return Err(Invalid::new(
@@ -246,6 +256,28 @@ impl NodeConfig {
             server_limits: ServerLimits::resolve(&file.server_limits.unwrap_or_default()).within("serverLimits")?,
         })
     }
+}
+
+fn with_expanded_password(options: RedisOptions) -> Result<RedisOptions, String> {
+    secret::check_expanded(options.password.as_deref().unwrap_or_default())?;
+    Ok(options)
+}
+
+/// Names what a file sets to no effect.
+fn unused_settings(file: &ConfigFile, config: &Config) -> Vec<String> {
+    let mut notices = Vec::new();
+    if file.listen_endpoint.trim().starts_with("http://") && config.node.tls.is_some() {
+        notices.push("listenEndpoint starts with http://, but with a certificate the port speaks only TLS".to_owned());
+    }
+    for (name, pool) in config.entries().filter(|(_, pool)| pool.settings.strict_patience_seconds.is_some()) {
+        if settings_from_wire(&pool.settings).is_ok_and(|settings| settings.strict_disparity.is_infinite()) {
+            let name = if name.is_empty() { "defaultPool" } else { name };
+            notices.push(format!(
+                "strictPatienceSeconds does nothing in {name:?}, where nobody is strict; set strictMatchmakingMaxDisparity"
+            ));
+        }
+    }
+    notices
 }
 
 fn rules_limits(stated: &crate::wire::internal::RulesLimits) -> Result<RulesLimits, Invalid> {

@@ -2,56 +2,71 @@
 
 use std::collections::HashSet;
 
-use super::{Cell, DateOrder, FileError, Sheet, TextFile};
+use super::sheet::HEADER_LINES;
+use super::{Cell, Contents, DateOrder, FileError, Sheet, TextFile};
 use crate::model::{Invalid, Rating, Time, check_name};
 use crate::wire::{nearest, timestamp, v1};
 
-pub const RATING_COLUMNS: [&str; 7] = ["rank", "player", "mu", "sigma", "skill", "games", "lastGame"];
+const COLUMNS: [&str; 7] = ["rank", "player", "mu", "sigma", "skill", "games", "lastGame"];
+/// Other ladders' headings for ours, folded, and best first. The first that a file has is taken.
+const HEADINGS: [(&str, &[&str]); 3] = [
+    ("player", &["player", "playerid", "userid", "id", "playername", "username", "user", "name"]),
+    ("games", &["games", "gamesplayed", "gamecount", "matches", "matchesplayed", "played"]),
+    ("lastGame", &["lastgame", "lastgametime", "lastgameat", "lastplayed", "lastplayedat", "lastmatch"]),
+];
 /// To a spreadsheet, a cell that starts with this is a text.
 const TEXT_MARK: char = '\'';
 
-/// One row, by [`RATING_COLUMNS`]. Its numbers read back exactly.
-pub fn rating_row(rating: &v1::Rating) -> [String; 7] {
-    let v1::Rating { player_id, mu, sigma, games, skill, rank, last_game_time, .. } = rating;
-    let last_game = last_game_time.map(|time| time.to_string()).unwrap_or_default();
-    [
-        rank.to_string(),
-        marked(player_id),
-        mu.to_string(),
-        sigma.to_string(),
-        skill.to_string(),
-        games.to_string(),
-        last_game,
-    ]
+pub struct RatingsFile {
+    pub ratings: Vec<v1::Rating>,
+    /// The columns that mean nothing to a ladder.
+    pub passed_over: Vec<String>,
 }
 
-/// Marks an id that a spreadsheet would run as a formula, trim, or round as a number.
+/// Its numbers read back exactly.
+pub fn ratings_to_csv(ratings: &[v1::Rating]) -> String {
+    let mut csv = COLUMNS.join(",") + "\n";
+    for v1::Rating { player_id, mu, sigma, games, skill, rank, last_game_time, .. } in ratings {
+        let last_game = last_game_time.map(|time| time.to_string()).unwrap_or_default();
+        csv += &format!("{rank},{},{mu},{sigma},{skill},{games},{last_game}\n", quoted(marked(player_id)));
+    }
+    csv
+}
+
+/// Marks an id that a spreadsheet would run as a formula, trim, or round as a number. One with a control character is
+/// written as a JSON text too, as editors change line breaks.
 fn marked(id: &str) -> String {
+    if id.contains(char::is_control) || id.trim_start().starts_with('"') {
+        return format!("{TEXT_MARK}{}", serde_json::Value::from(id));
+    }
     let is_changed_as_a_number =
         id.replace(',', ".").parse::<f64>().is_ok() && !id.parse::<u32>().is_ok_and(|number| number.to_string() == id);
     let needs_mark = id.starts_with(['=', '+', '-', '@', TEXT_MARK]) || id.trim() != id || is_changed_as_a_number;
     if needs_mark { format!("{TEXT_MARK}{id}") } else { id.to_owned() }
 }
 
-pub fn read_ratings(file: &TextFile) -> Result<Vec<v1::Rating>, FileError> {
-    let sheet = Sheet::read(file, "player", column_name, |column| ["mu", "sigma", "skill"].contains(&column))?;
-    let sheet = sheet.ok_or_else(|| file.error(1, "is not a CSV whose header has the columns player, mu and sigma"))?;
-    let unknown =
-        || sheet.columns.iter().map(String::as_str).filter(|name| !name.is_empty() && !RATING_COLUMNS.contains(name));
-    if let Some(missing) = ["mu", "sigma"].into_iter().find(|name| !sheet.columns.iter().any(|column| column == name)) {
+/// A spreadsheet may part cells at a semicolon as well as at a comma, and a CSV writer quotes only its own delimiter.
+fn quoted(cell: String) -> String {
+    if cell.contains([',', ';', '|', '"']) { format!("\"{}\"", cell.replace('"', "\"\"")) } else { cell }
+}
+
+pub fn read_ratings(file: &TextFile) -> Result<RatingsFile, FileError> {
+    let sheet = read_sheet(file)?;
+    if let Some(missing) = ["mu", "sigma"].into_iter().find(|name| !sheet.has(name)) {
         return Err(file.error(sheet.header_line, format_args!("has no column {missing}")));
     }
-    // Other columns, such as a nickname, are passed over. One that is nearly ours would be lost unnoticed.
-    for name in unknown() {
-        let meant =
-            nearest(name, RATING_COLUMNS).filter(|meant| strsim::damerau_levenshtein(&name.to_lowercase(), meant) == 1);
-        if let Some(meant) = meant.filter(|meant| !sheet.columns.iter().any(|column| column == meant)) {
+    let is_unknown = |name: &&String| !name.is_empty() && !COLUMNS.contains(&name.as_str());
+    let passed_over: Vec<_> = sheet.columns.iter().filter(is_unknown).cloned().collect();
+    for name in &passed_over {
+        let meant = nearest(name, COLUMNS)
+            .filter(|meant| strsim::damerau_levenshtein(&name.to_lowercase(), &meant.to_lowercase()) == 1);
+        if let Some(meant) = meant.filter(|meant| !sheet.has(meant)) {
             return Err(file.error(sheet.header_line, format_args!("has the column {name:?}; did you mean {meant}?")));
         }
     }
     let (date_order, mut players) = (DateOrder::shown_by(sheet.column("lastGame")), HashSet::new());
     let mut sum_of_mu = 0.0;
-    sheet.map_rows(|cells| {
+    let ratings = sheet.map_rows(|cells| {
         let rating = read_row(&sheet, date_order, &cells)?;
         if !players.insert(rating.player_id.clone()) {
             return Err(Invalid::new("player", format_args!("{:?} is listed twice; keep one", rating.player_id)));
@@ -64,19 +79,32 @@ pub fn read_ratings(file: &TextFile) -> Result<Vec<v1::Rating>, FileError> {
         }
         sum_of_mu += rating.mu;
         Ok(rating)
-    })
+    })?;
+    Ok(RatingsFile { ratings, passed_over })
 }
 
-fn column_name(heading: &str) -> String {
-    let folded: String =
-        heading.chars().filter(|letter| !" _-".contains(*letter)).flat_map(char::to_lowercase).collect();
-    match folded.as_str() {
-        "playerid" => "player",
-        "gamesplayed" => "games",
-        "lastgametime" => "lastGame",
-        _ => RATING_COLUMNS.into_iter().find(|name| name.eq_ignore_ascii_case(&folded)).unwrap_or(heading),
-    }
-    .to_owned()
+fn read_sheet(file: &TextFile) -> Result<Sheet<'_>, FileError> {
+    let contents =
+        |column: &str| if ["mu", "sigma", "skill"].contains(&column) { Contents::Numbers } else { Contents::Texts };
+    let header =
+        file.text.lines().take(HEADER_LINES).map(|line| line.split([',', ';', '\t']).map(folded).collect::<Vec<_>>());
+    let header = header
+        .max_by_key(|cells| ["mu", "sigma"].map(|name| cells.iter().any(|cell| cell == name)))
+        .unwrap_or_default();
+    let taken =
+        HEADINGS.map(|(column, all)| (column, all.iter().find(|heading| header.iter().any(|cell| cell == *heading))));
+    let column_name = |heading: &str| {
+        let folded = folded(heading);
+        let renamed =
+            taken.iter().find(|(_, taken)| taken.is_some_and(|taken| *taken == folded)).map(|(column, _)| *column);
+        renamed.or(COLUMNS.into_iter().find(|name| name.eq_ignore_ascii_case(&folded))).unwrap_or(heading).to_owned()
+    };
+    Sheet::read(file, "player", column_name, contents)?
+        .ok_or_else(|| file.error(1, "is not a CSV whose header has the columns player, mu and sigma"))
+}
+
+fn folded(heading: &str) -> String {
+    heading.chars().filter(|letter| !" _-\"".contains(*letter)).flat_map(char::to_lowercase).collect()
 }
 
 fn read_row(sheet: &Sheet, date_order: DateOrder, cells: &[Cell]) -> Result<v1::Rating, Invalid> {
@@ -122,6 +150,9 @@ fn read_time(sheet: &Sheet, date_order: DateOrder, Cell { column, text, .. }: &C
 
 fn read_id(cell: &Cell) -> Result<String, Invalid> {
     let id = match cell.untrimmed.strip_prefix(TEXT_MARK) {
+        Some(id) if let Ok(unescaped) = serde_json::from_str::<String>(id) => {
+            return check_name("player", &unescaped).map(|()| unescaped);
+        }
         Some(id) => id,
         None if cell.text.contains("E+") && cell.text.replace(',', ".").parse::<f64>().is_ok() => {
             let problem =

@@ -1,10 +1,13 @@
 //! Reading a CSV as a spreadsheet saves it, in any locale.
 
+use std::collections::HashMap;
+
+use super::notation::Notation;
 use super::{FileError, TextFile};
-use crate::model::{Invalid, check_exact};
+use crate::model::Invalid;
 
 /// The header must be among this many lines, below any title.
-const HEADER_LINES: usize = 20;
+pub(super) const HEADER_LINES: usize = 20;
 /// Separates the values of a list in one cell.
 pub const LIST_SEPARATOR: char = '|';
 
@@ -14,9 +17,17 @@ pub struct Sheet<'a> {
     pub header_line: usize,
     /// Each with its line. None is blank.
     rows: Vec<(usize, csv::StringRecord)>,
-    /// Some cell shows that a comma in a number is its decimal point.
-    decimal_comma: bool,
+    /// By name, each column's place and how its numbers are written.
+    by_name: HashMap<String, (usize, Notation)>,
     has_a_lone_quote: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contents {
+    Numbers,
+    Texts,
+    /// It may hold versions, so its points say nothing of other columns'.
+    Either,
 }
 
 /// One cell that is not blank.
@@ -29,13 +40,12 @@ pub struct Cell<'a> {
 }
 
 impl<'a> Sheet<'a> {
-    /// `None` if no line has the column `key`. `column_name` gives the name that a heading stands for. Only the columns
-    /// that `may_hold_numbers` tell how numbers are written.
+    /// `None` if no line has the column `key`. `column_name` gives the name that a heading stands for.
     pub fn read(
         file: &'a TextFile,
         key: &str,
         column_name: impl Fn(&str) -> String,
-        may_hold_numbers: impl Fn(&str) -> bool,
+        contents: impl Fn(&str) -> Contents,
     ) -> Result<Option<Self>, FileError> {
         let has_key = |line: &str, delimiter| {
             line.split(delimiter).any(|cell: &str| column_name(cell.trim().trim_matches('"').trim()) == key)
@@ -50,9 +60,11 @@ impl<'a> Sheet<'a> {
 
         let headings = reader.headers().map_err(|error| file.error(header_line, error))?;
         let columns: Vec<_> = headings.iter().map(|heading| column_name(heading.trim())).collect();
-        let is_repeated = |(index, name): &(usize, &String)| !name.is_empty() && columns[..*index].contains(name);
-        if let Some((_, name)) = columns.iter().enumerate().find(is_repeated) {
-            return Err(file.error(header_line, format_args!("the column {name:?} is given twice; keep one")));
+        let mut by_name = HashMap::new();
+        for (index, name) in columns.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
+            if by_name.insert(name.clone(), (index, Notation::default())).is_some() {
+                return Err(file.error(header_line, format_args!("the column {name:?} is given twice; keep one")));
+            }
         }
         let line_of = |position: &csv::Position| {
             // A row's position is that of the blank lines before it.
@@ -66,24 +78,35 @@ impl<'a> Sheet<'a> {
                 rows.push((row.position().map_or(1, line_of), row));
             }
         }
-        let shows_a_decimal_comma = |cell: &str| is_split_number(cell, ',') && !could_be_thousands(cell, ',');
-        let cells = rows.iter().flat_map(|(_, row)| row.iter().zip(&columns));
-        let mut values =
-            cells.filter(|(_, column)| may_hold_numbers(column)).flat_map(|(cell, _)| cell.split(LIST_SEPARATOR));
-        let decimal_comma = values.any(shows_a_decimal_comma);
+        let mut of_file = Notation::default();
+        for (name, (index, own)) in by_name.iter_mut().filter(|(name, _)| contents(name) != Contents::Texts) {
+            let cells = rows.iter().filter_map(|(_, row)| row.get(*index));
+            *own = Notation::shown_by(cells.flat_map(|cell| cell.split(LIST_SEPARATOR)), delimiter);
+            of_file.comma = of_file.comma.with(own.comma);
+            if contents(name) == Contents::Numbers {
+                of_file.point = of_file.point.with(own.point);
+            }
+        }
+        for (_, own) in by_name.values_mut() {
+            *own = Notation { point: own.point.with(of_file.point), comma: of_file.comma };
+        }
         Ok(Some(Self {
             file,
             columns,
             header_line,
-            decimal_comma,
+            by_name,
             rows,
             has_a_lone_quote: body.matches('"').count() % 2 == 1,
         }))
     }
 
+    pub fn has(&self, column: &str) -> bool {
+        self.by_name.contains_key(column)
+    }
+
     /// The cells of one column.
     pub fn column(&self, name: &str) -> impl Iterator<Item = &str> + Clone {
-        let index = self.columns.iter().position(|column| column == name);
+        let index = self.by_name.get(name).map(|(index, _)| *index);
         self.rows.iter().filter_map(move |(_, row)| Some(row.get(index?)?.trim()))
     }
 
@@ -119,31 +142,6 @@ impl<'a> Sheet<'a> {
 
     /// `None` if the cell is a text. A number that could be read two ways is an error.
     pub fn number(&self, column: &str, cell: &str) -> Result<Option<f64>, Invalid> {
-        let plain: String = cell
-            .chars()
-            .filter(|letter| !matches!(letter, '\u{a0}' | '\u{202f}'))
-            .map(|letter| if letter == '\u{2212}' { '-' } else { letter })
-            .collect();
-        let (mark, name) = if self.decimal_comma { ('.', "point") } else { (',', "comma") };
-        if could_be_thousands(&plain, mark) {
-            let problem = format_args!(
-                "is {cell:?}, whose {name} may mark thousands or decimals; write it without one for thousands"
-            );
-            return Err(Invalid::new(column, problem));
-        }
-        let digits = plain.replacen(',', ".", 1);
-        let number = digits.parse::<f64>().ok().filter(|number| number.is_finite());
-        number.map(|number| check_exact(column, &digits, number).map(|()| number)).transpose()
+        self.by_name.get(column).map(|(_, notation)| *notation).unwrap_or_default().read(column, cell)
     }
-}
-
-/// Whether a cell is a number with `mark` in the place of a decimal point.
-fn is_split_number(cell: &str, mark: char) -> bool {
-    cell.contains(mark) && cell.trim().replacen(mark, ".", 1).parse::<f64>().is_ok()
-}
-
-fn could_be_thousands(cell: &str, mark: char) -> bool {
-    let parts = cell.trim().trim_start_matches('-').split_once(mark);
-    is_split_number(cell, mark)
-        && parts.is_some_and(|(whole, fraction)| fraction.len() == 3 && (1..=3).contains(&whole.len()) && whole != "0")
 }

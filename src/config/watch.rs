@@ -69,7 +69,7 @@ impl Watcher {
         self.folders = folders;
     }
 
-    /// Waits until some files have changed and come to rest, and returns them.
+    /// Waits until some files have changed and come to rest, and returns them. A wait that is dropped loses no change.
     pub async fn changed(&mut self) -> BTreeSet<PathBuf> {
         let mut stamps = self.look();
         while stamps == self.seen {

@@ -68,17 +68,12 @@ impl Director {
         };
         until_uncontended(|| async {
             let current = self.run(read).await?;
-            let settings = v1::PoolSettings {
-                match_size: Some(size),
-                rules: String::new(),
-                rules_params: None,
-                ..current.clone()
-            };
+            let settings = v1::PoolSettings { match_size: Some(size), ..current.clone() };
             let checked = Arc::new(settings_from_wire(&settings).within("settings")?);
             self.trial_of_current(name, &checked, &Arc::default()).await.map_err(refusal)?;
             self.change_pool(name, |txn| {
                 check_unchanged(&read(txn)?, &current)?;
-                pools::put_settings(txn, name, &settings)
+                pools::put_match_size(txn, name, size)
             })
             .await
         })
@@ -101,7 +96,7 @@ impl Director {
         Ok(())
     }
 
-    async fn await_echo(&self, name: &str, written: Written) {
+    pub(super) async fn await_echo(&self, name: &str, written: Written) {
         let mut listener = self.bells.listen(Topic::Record(Kind::Pool.key(name)));
         let echo = async {
             while self.mirror.read().directory.version(name) != written {

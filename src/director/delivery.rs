@@ -190,8 +190,11 @@ impl Director {
     async fn time_out_earlier_matches(&self) {
         let now = self.store.now();
         let cutoff = |pool: &str| {
-            let period = self.pool(pool).ok()?.settings.delivery.assign_within?;
-            Some(now.before(period))
+            let pool = self.pool(pool).ok()?;
+            let delivery = &pool.settings.delivery;
+            let cutoff = now.before(delivery.assign_within?);
+            // A match that was stored with no deadline has the whole default from this start, for its reader to return.
+            (!delivery.assign_within_is_default || self.introduction.started_at < cutoff.0).then_some(cutoff)
         };
         self.run_each(&self.outbox.overdue(cutoff, TIME_OUTS_PER_REVIEW), |txn, id| matches::time_out(txn, id)).await;
     }

@@ -18,6 +18,7 @@ pub struct Meters {
     ended_tickets: Family<[(&'static str, String); 2], Counter>,
     /// In the order of [`GAUGES`].
     gauges: [ByPool; 4],
+    disagreeing_directors: Gauge,
 }
 
 const GAUGES: [(&str, &str); 4] = [
@@ -36,7 +37,10 @@ impl Meters {
             registry.register(name, help, gauge.clone());
             gauge
         });
-        Self { ended_tickets, gauges }
+        let disagreeing_directors = Gauge::default();
+        let help = "Directors whose config.json differs from the pools that are in force";
+        registry.register("disagreeing_directors", help, disagreeing_directors.clone());
+        Self { ended_tickets, gauges, disagreeing_directors }
     }
 
     pub fn count_ending(&self, pool: &str, state: &str) {
@@ -53,6 +57,7 @@ impl Director {
 
     /// Brings the gauges up to date, for a scrape. Pools that share a label show their highest value.
     pub async fn measure_pools(&self) {
+        self.meters.disagreeing_directors.set(self.mirror.read().disagreements(self.store.now()).len() as i64);
         let Ok(pools) = self.list_pools().await else { return };
         let mut readings = BTreeMap::<&str, [f64; 4]>::new();
         for pool in &pools {

@@ -1,12 +1,13 @@
-//! What a player may do with a token of their own, and what they see.
+//! What a player may do with a token of their own.
 
 use std::collections::BTreeMap;
 
 use prost_types::Struct;
+use prost_types::value::Kind;
 
 use super::Director;
 use crate::lifecycle::{Refusal, Transaction, random_id, tickets};
-use crate::model::{PoolSettings, check_name};
+use crate::model::{Invalid, Origin, PoolSettings, check_exact, check_name, is_within};
 use crate::wire::internal::event::Action;
 use crate::wire::{fill_in, ticket_from_wire, v1};
 
@@ -14,10 +15,18 @@ use crate::wire::{fill_in, ticket_from_wire, v1};
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct PlayerClaims {
     pub id: String,
-    /// The player and their party, the player first, each with the attributes that the token gives them.
-    pub party: Vec<(String, Struct)>,
+    /// The player and their party, the player first.
+    pub party: Vec<Member>,
     /// `None` for any.
     pub pools: Option<Vec<String>>,
+}
+
+/// What a token says of one player.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Member {
+    pub id: String,
+    pub attributes: Struct,
+    pub avoid: Vec<String>,
 }
 
 fn denied<T>(problem: std::fmt::Arguments) -> Result<T, Refusal> {
@@ -31,20 +40,6 @@ impl PlayerClaims {
             return Ok(self.id.clone());
         }
         denied(format_args!("playerId: a player token speaks for its own player alone"))
-    }
-
-    /// A status without what is other players' business.
-    pub fn view(&self, mut status: v1::TicketStatus) -> v1::TicketStatus {
-        if let Some(formed) = &mut status.r#match {
-            formed.player_assignments.retain(|player, _| *player == self.id);
-            formed.strict_unmet.retain(|player| *player == self.id);
-        }
-        let players = status.ticket.iter_mut().flat_map(|ticket| &mut ticket.players);
-        for other in players.filter(|player| player.id != self.id) {
-            let (id, roles) = (std::mem::take(&mut other.id), std::mem::take(&mut other.roles));
-            *other = v1::Player { id, roles, ..v1::Player::default() };
-        }
-        status
     }
 
     /// Refuses all that a player may not give, and returns the ticket with what the token adds.
@@ -69,7 +64,7 @@ impl PlayerClaims {
             ("maxAgeSeconds", *max_age_seconds != 0.0),
         ])?;
         let whole_party =
-            || self.party.iter().map(|(id, _)| v1::Player { id: id.clone(), ..Default::default() }).collect();
+            || self.party.iter().map(|member| v1::Player { id: member.id.clone(), ..Default::default() }).collect();
         let stated: Vec<_> = if players.is_empty() { whole_party() } else { players.clone() };
         let players =
             stated.into_iter().map(|player| self.complete_player(player, pool)).collect::<Result<Vec<_>, _>>()?;
@@ -78,7 +73,7 @@ impl PlayerClaims {
         }
         // A ticket's own attribute would stand in front of its players'.
         let mut shared = allowed_attributes(attributes.as_ref(), pool)?;
-        shared.retain(|name, _| self.party.iter().all(|(_, trusted)| !covers(trusted, name)));
+        shared.retain(|name, _| self.party.iter().all(|member| !covers(&member.attributes, name)));
         Ok(v1::Ticket {
             id: id.clone(),
             pool: name.clone(),
@@ -92,23 +87,67 @@ impl PlayerClaims {
         let v1::Player { id, attributes, roles, latency_ms, avoid, strict } = stated;
         check_unset([("players.avoid", !avoid.is_empty()), ("players.strict", strict.is_some())])?;
         let id = if id.is_empty() { self.id.clone() } else { id };
-        let Some((_, trusted)) = self.party.iter().find(|(member, _)| *member == id) else {
+        let Some(member) = self.party.iter().find(|member| member.id == id) else {
             return denied(format_args!("players: {id:.256?} is not the token's player, nor in its party"));
         };
+        check_regions(&latency_ms, pool)?;
+        check_roles(&roles, pool)?;
         let mut attributes = allowed_attributes(attributes.as_ref(), pool)?;
-        attributes.retain(|name, _| !covers(trusted, name));
-        attributes.extend(trusted.fields.clone());
-        Ok(v1::Player { id, attributes: unless_empty(attributes), roles, latency_ms, avoid, strict })
+        attributes.retain(|name, _| !covers(&member.attributes, name));
+        for (name, value) in &member.attributes.fields {
+            attributes.insert(name.clone(), unquoted(name, value, pool));
+        }
+        Ok(v1::Player {
+            id,
+            attributes: unless_empty(attributes),
+            roles,
+            latency_ms,
+            avoid: member.avoid.clone(),
+            strict,
+        })
     }
+}
+
+/// Friends who made a region up would have it to themselves, and its name would reach the allocator.
+fn check_regions(latencies: &BTreeMap<String, f64>, pool: &PoolSettings) -> Result<(), Refusal> {
+    match latencies.keys().find(|region| !pool.regions.iter().any(|listed| listed == *region)) {
+        None => Ok(()),
+        Some(_) if pool.regions.is_empty() => {
+            denied(format_args!("players.latencyMs: cannot be given with a player token, as the pool lists no regions"))
+        }
+        Some(region) => {
+            denied(format_args!("players.latencyMs: {region:.64?} is not among the pool's regions, {:?}", pool.regions))
+        }
+    }
+}
+
+fn check_roles(roles: &[String], pool: &PoolSettings) -> Result<(), Invalid> {
+    let is_known = |role: &String| pool.teams.iter().flat_map(|team| &team.roles).any(|(known, _)| known == role);
+    match roles.iter().find(|role| !is_known(role)) {
+        Some(role) => {
+            Err(Invalid::new("players.roles", format_args!("has {role:.64?}; the pool's roles are {:?}", pool.roles())))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Some logins can put only texts in a token. One that the pool computes with is read as the number that it spells.
+fn unquoted(name: &str, value: &prost_types::Value, pool: &PoolSettings) -> prost_types::Value {
+    if let Some(Kind::StringValue(text)) = &value.kind
+        && let Ok(number) = text.parse::<f64>()
+        && number.is_finite()
+        && check_exact("", text, number).is_ok()
+        && pool.reads_as_a_number(name)
+    {
+        return number.into();
+    }
+    value.clone()
 }
 
 type Fields = BTreeMap<String, prost_types::Value>;
 
 /// Whether a token's attributes say anything of this one. "maps.dust" is also a key of the map "maps".
 fn covers(trusted: &Struct, name: &str) -> bool {
-    let is_within = |inner: &str, outer: &str| {
-        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-    };
     trusted.fields.keys().any(|known| is_within(name, known) || is_within(known, name))
 }
 
@@ -142,8 +181,8 @@ impl Director {
             return denied(format_args!("pool: {:.256?} is not among the token's pools", sent.pool));
         }
         let ticket = player.complete(&sent, &self.pool(&sent.pool)?.settings)?;
-        let submission = self.admit(&ticket_from_wire(&ticket)?, &ticket)?.sent_as(&sent);
-        Ok(player.view(self.enqueue(vec![Ok(submission)]).await.remove(0)?.status))
+        let submission = self.admit(&ticket_from_wire(&ticket)?, &ticket, Origin::Player)?.sent_as(&sent);
+        Ok(self.view(player, self.enqueue(vec![Ok(submission)]).await.remove(0)?.status))
     }
 
     pub async fn cancel_as(&self, player: &PlayerClaims, named: &str) -> Result<v1::TicketStatus, Refusal> {
@@ -154,7 +193,7 @@ impl Director {
         };
         let status = self.run(cancel).await?;
         self.record(|| Action::Cancel(status.id.clone()));
-        Ok(player.view(status))
+        Ok(self.view(player, status))
     }
 
     pub async fn respond_as(
@@ -167,7 +206,7 @@ impl Director {
             Err(Refusal::Invalid(invalid)) if invalid.path == "playerId" => {
                 denied(format_args!("the match is not the token's player's"))
             }
-            status => Ok(player.view(status?)),
+            status => Ok(self.view(player, status?)),
         }
     }
 
@@ -179,8 +218,6 @@ impl Director {
         if request.player_id != player.id {
             return denied(format_args!("playerId: a player token lists its own player's tickets alone"));
         }
-        let mut page = self.list(request).await?;
-        page.tickets = page.tickets.into_iter().map(|status| player.view(status)).collect();
-        Ok(page)
+        self.list_with(request, |record, status| self.view_with_ticket(player, record, status)).await
     }
 }

@@ -7,17 +7,23 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 
+use super::disagreement::name_in_words;
 use super::{Allocators, Director};
-use crate::config::{AllocatorConfig, Config, NodeConfig, PoolConfig, Watcher, read_bytes};
-use crate::lifecycle::pools::{self, FileRules};
-use crate::lifecycle::{Directory, Refusal};
-use crate::model::{Invalid, limits};
+use crate::config::{AllocatorConfig, Config, Mode, NodeConfig, PoolConfig, Watcher, read_bytes};
+use crate::lifecycle::Refusal;
+use crate::lifecycle::file_entries::{self, FileEntry, FileRules, Occasion, Outcome};
+use crate::model::{Invalid, Text, Time, limits};
 use crate::rules::{self, RulesError};
+use crate::wire::internal::PoolRecord;
 use crate::wire::settings_from_wire;
 
 const RETRY_PERIOD: Duration = Duration::from_millis(500);
 /// So that a slow module holds up no other pool, and thousands of pools share their commits.
 const POOLS_AT_ONCE: usize = 64;
+/// How often the store's pools are compared with the file's, where other directors may change them.
+const REVIEW_PERIOD: Duration = Duration::from_millis(500);
+/// An entry that no live director has stays for this many leases. So it outlasts a restart, and an outage of the store.
+const GRACE_LEASES: u32 = 5;
 
 pub struct Publisher {
     director: Arc<Director>,
@@ -26,6 +32,17 @@ pub struct Publisher {
     watcher: Watcher,
     /// The pools that have been dealt with as they stand here, even if their modules were refused.
     published: BTreeMap<String, PoolConfig>,
+    /// The pools whose entries in force no live director has, and since when.
+    orphans: BTreeMap<Text, Time>,
+    /// As they stood at the last review, and as they were last logged.
+    disagreements: [BTreeMap<Text, Vec<String>>; 2],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    Start,
+    Edit,
+    Review,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -46,36 +63,48 @@ impl Publisher {
             config,
             watcher: Watcher::default(),
             published: BTreeMap::new(),
+            orphans: BTreeMap::new(),
+            disagreements: Default::default(),
         };
         publisher.follow_files();
         // An edit since the caller read the file came before the watch began.
         publisher.reload();
-        publisher.publish(true).await?;
+        publisher.publish(Cause::Start, BTreeSet::new()).await?;
         Ok(publisher)
     }
 
     /// Follows the files until dropped.
     pub async fn run(mut self) {
         let mut snapshots = self.director.snapshots.subscribe();
+        let mut reviews = tokio::time::interval(REVIEW_PERIOD);
+        reviews.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
-            tokio::select! {
+            let (cause, abandoned) = tokio::select! {
                 changed = self.watcher.changed() => {
-                    if self.path.as_ref().is_some_and(|path| changed.contains(path)) {
-                        self.reload();
-                    }
-                    if self.config.allocators.values().flat_map(AllocatorConfig::files).any(|file| changed.contains(&file)) {
-                        self.reload_certificates();
-                    }
-                    self.published.retain(|_, pool| pool.rules_path.as_ref().is_none_or(|path| !changed.contains(path)));
+                    self.take_in_files(&changed);
+                    (Cause::Edit, BTreeSet::new())
                 }
-                _ = snapshots.changed() => self.forget_what_the_store_lost(),
-            }
-            while let Err(PublishError::Refused(Refusal::Store(_))) =
-                self.publish(false).await.inspect_err(|error| tracing::error!(%error, "the pools were not published"))
-            {
+                _ = snapshots.changed() => (Cause::Review, self.review()),
+                _ = reviews.tick(), if self.director.store.is_shared() => (Cause::Review, self.review()),
+            };
+            while let Err(error) = self.publish(cause, abandoned.clone()).await {
+                tracing::error!(%error, "the pools were not published");
+                if !matches!(error, PublishError::Refused(Refusal::Store(_))) {
+                    break;
+                }
                 tokio::time::sleep(RETRY_PERIOD).await;
             }
         }
+    }
+
+    fn take_in_files(&mut self, changed: &BTreeSet<PathBuf>) {
+        if self.path.as_ref().is_some_and(|path| changed.contains(path)) {
+            self.reload();
+        }
+        if self.config.allocators.values().flat_map(AllocatorConfig::files).any(|file| changed.contains(&file)) {
+            self.reload_certificates();
+        }
+        self.published.retain(|_, pool| pool.rules_path.as_ref().is_none_or(|path| !changed.contains(path)));
     }
 
     fn reload(&mut self) {
@@ -91,10 +120,14 @@ impl Publisher {
                         "the config was not reloaded, and the old settings stay"
                     );
                 }
-                if config.node != (NodeConfig { access: config.node.access.clone(), ..self.config.node.clone() }) {
+                let access = config.node.access.clone().allowing_anonymous(self.config.node.access.allows_anonymous);
+                if config.node != (NodeConfig { access, ..self.config.node.clone() }) {
                     tracing::warn!(
                         "only pools, allocators, tokens and corsOrigins are reloaded; the other changes to the config take a restart"
                     );
+                }
+                for notice in config.notices.iter().filter(|notice| !self.config.notices.contains(notice)) {
+                    tracing::warn!("{notice}");
                 }
                 tracing::info!("config reloaded");
                 self.config = config;
@@ -119,23 +152,59 @@ impl Publisher {
         self.watcher.follow(modules.into_iter().chain(certificates).chain(self.path.clone()));
     }
 
-    /// A Redis failover may have undone a publication.
-    fn forget_what_the_store_lost(&mut self) {
-        let mirror = self.director.mirror.read();
-        self.published.retain(|name, pool| {
-            mirror.directory.record(name).is_some_and(|record| record.file_settings.as_ref() == Some(&pool.settings))
+    /// Has the pools published again that the store has lost, as in a Redis failover, or whose directors are gone.
+    /// Returns those that no live director lists.
+    fn review(&mut self) -> BTreeSet<Text> {
+        let (director, lease) = (Arc::clone(&self.director), self.config.node.lease);
+        let (mirror, now) = (director.mirror.read(), director.store.now());
+        let mut alive: BTreeSet<_> = mirror.cluster.alive_except(Mode::Matchmaker, now).collect();
+        alive.insert(&director.node);
+        let is_orphan = |record: &PoolRecord| !alive.iter().any(|director| record.is_agreed_by(director));
+        let orphans = mirror.directory.records().filter(|(_, record)| is_orphan(record));
+        self.orphans =
+            orphans.map(|(name, _)| (name.clone(), self.orphans.get(name).copied().unwrap_or(now))).collect();
+        // A director that falls silent just after this one's start is most likely the one that it replaces.
+        let is_new = now.since(Time(director.introduction.started_at)) < 2 * lease;
+        let is_due = |since: Time| is_new || now.since(since) >= GRACE_LEASES * lease;
+        let due: BTreeSet<_> = self.orphans.iter().filter(|(_, since)| is_due(**since)).map(|(name, _)| name).collect();
+        self.published.retain(|name, _| {
+            let is_noted = |record: &PoolRecord| record.listings.contains_key(director.node.as_str());
+            mirror.directory.record(name).is_some_and(is_noted) && !due.contains(&Text::from(name))
         });
+        let is_listed = |name: &Text| {
+            let record = mirror.directory.record(name);
+            record.is_some_and(|record| alive.iter().any(|director| record.listings.contains_key(director.as_str())))
+        };
+        let abandoned = due.into_iter().filter(|name| !is_listed(name)).cloned().collect();
+        self.log_disagreements(mirror.disagreements(now));
+        abandoned
+    }
+
+    /// Every director disagrees for a moment as it starts, so only what lasts from one review to the next is logged.
+    fn log_disagreements(&mut self, present: BTreeMap<Text, Vec<String>>) {
+        let [earlier, logged] = &mut self.disagreements;
+        if present == *earlier && present != *logged {
+            for (director, pools) in &present {
+                let (director, pools) = (director.as_str(), format!("{pools:?}"));
+                tracing::warn!(director, pools, "a director's config.json disagrees with what is in force");
+            }
+            if present.is_empty() {
+                tracing::info!("the directors' configs agree again");
+            }
+            logged.clone_from(&present);
+        }
+        *earlier = present;
     }
 
     /// Brings the store in step with the config. At start, a module that is bad and has no good predecessor is an error.
-    async fn publish(&mut self, starting: bool) -> Result<(), PublishError> {
+    async fn publish(&mut self, cause: Cause, abandoned: BTreeSet<Text>) -> Result<(), PublishError> {
         let changed = self.config.entries().filter(|(name, pool)| self.published.get(*name) != Some(pool));
         let mut changes: Vec<_> = changed.map(|(name, pool)| (name.to_owned(), Some(pool.clone()))).collect();
-        changes.extend(self.dropped_pools().into_iter().map(|name| (name, None)));
+        changes.extend(self.dropped_pools(cause, &abandoned).into_iter().map(|name| (name, None)));
         let director = Arc::clone(&self.director);
         let publish = move |(name, pool): (String, Option<PoolConfig>)| {
             let director = Arc::clone(&director);
-            async move { director.publish_pool(&name, pool.as_ref(), starting).await.map(|()| (name, pool)) }
+            async move { director.publish_pool(&name, pool.as_ref(), cause).await.map(|()| (name, pool)) }
         };
         let mut published = futures_util::stream::iter(changes).map(publish).buffer_unordered(POOLS_AT_ONCE);
         while let Some((name, pool)) = published.next().await.transpose()? {
@@ -145,17 +214,18 @@ impl Publisher {
         Ok(())
     }
 
-    /// The pools that the store has from a config, and this one does not list.
-    fn dropped_pools(&self) -> Vec<String> {
+    /// The pools that this config does not list, and that this director should say so of.
+    fn dropped_pools(&self, cause: Cause, abandoned: &BTreeSet<Text>) -> Vec<String> {
         let listed: BTreeSet<_> = self.config.entries().map(|(name, _)| name).collect();
         let directory = &self.director.mirror.read().directory;
-        let from_a_file = |name: &&str| {
-            directory.record(name).is_some_and(|record| {
-                record.file_settings.is_some() || record.admin_settings.is_none() && record.admin_rules.is_none()
-            })
+        let is_dropped = |(name, record): &(&Text, &PoolRecord)| {
+            let is_from_a_file =
+                record.file_settings.is_some() || record.admin_settings.is_none() && record.admin_rules.is_none();
+            let was_listed_here = record.listings.contains_key(self.director.node.as_str());
+            !listed.contains(name.as_str())
+                && (was_listed_here || abandoned.contains(*name) || cause == Cause::Start && is_from_a_file)
         };
-        let stored = directory.names().map(|name| name.as_str()).chain([Directory::DEFAULT]);
-        stored.filter(|name| !listed.contains(name)).filter(from_a_file).map(str::to_owned).collect()
+        directory.records().filter(is_dropped).map(|(name, _)| name.to_string()).collect()
     }
 }
 
@@ -167,26 +237,51 @@ impl Director {
         Ok(())
     }
 
-    async fn publish_pool(&self, name: &str, pool: Option<&PoolConfig>, starting: bool) -> Result<(), PublishError> {
-        let mut settings = pool.map(|pool| pool.settings.clone());
-        let rules = match pool.and_then(|pool| Some((pool, pool.rules_path.clone()?))) {
-            Some((pool, path)) => self.load_rules(name, pool, path).await?,
+    async fn publish_pool(&self, name: &str, pool: Option<&PoolConfig>, cause: Cause) -> Result<(), PublishError> {
+        let Outcome { written, was_removed, dropped_an_override } = match pool {
+            Some(pool) => {
+                let entry = self.load_entry(name, pool, cause).await?;
+                let occasion = if cause == Cause::Edit { Occasion::Edit } else { Occasion::Review };
+                self.run(|txn| file_entries::list(txn, name, &self.node, &entry, occasion)).await?
+            }
+            None => self.run(|txn| file_entries::unlist(txn, name, &self.node)).await?,
+        };
+        if was_removed {
+            tracing::info!(pool = name_in_words(name), "the pool is removed, as no director's config.json lists it");
+        }
+        if dropped_an_override {
+            tracing::warn!(
+                pool = name,
+                "config.json was changed later than the Admin service's override, and replaces it"
+            );
+        }
+        self.await_echo(name, written).await;
+        Ok(())
+    }
+
+    async fn load_entry(&self, name: &str, pool: &PoolConfig, cause: Cause) -> Result<FileEntry, PublishError> {
+        let mut settings = pool.settings.clone();
+        let rules = match pool.rules_path.clone() {
+            Some(path) => self.load_rules(name, pool, path).await?,
             None => FileRules::None,
         };
-        if let (FileRules::Refused(reason), Some(stated)) = (&rules, &settings) {
-            let record = self.mirror.read().directory.record(name).cloned().unwrap_or_default();
-            if starting && record.file_rules.is_none() {
-                let pool = if name == Directory::DEFAULT { "defaultPool" } else { name };
-                return Err(PublishError::Rules { pool: pool.to_owned(), reason: reason.clone() });
+        let FileRules::Refused(reason) = &rules else { return Ok(FileEntry { settings, rules }) };
+        let record = self.mirror.read().directory.record(name).cloned().unwrap_or_default();
+        match record.file_settings.filter(|_| record.file_rules.is_some()) {
+            Some(earlier) => {
+                tracing::error!(pool = name, reason, "the module was refused, and the last good version stays");
+                // That version may in turn refuse the new settings.
+                let checked = Arc::new(settings_from_wire(&settings).map_err(Refusal::from)?);
+                if self.trial_of_current(name, &checked, &Arc::default()).await.is_err() {
+                    settings = earlier;
+                }
             }
-            tracing::error!(pool = name, reason, "the module was refused, and the last good version stays");
-            // That version may in turn refuse the new settings.
-            let checked = Arc::new(settings_from_wire(stated).map_err(Refusal::from)?);
-            if self.trial_of_current(name, &checked, &Arc::default()).await.is_err() {
-                settings = record.file_settings;
+            None if cause == Cause::Start => {
+                return Err(PublishError::Rules { pool: name_in_words(name).to_owned(), reason: reason.clone() });
             }
+            None => tracing::error!(pool = name, reason, "the module was refused, and the pool holds until it has one"),
         }
-        Ok(self.change_pool(name, |txn| pools::publish(txn, name, settings.as_ref(), &rules)).await?)
+        Ok(FileEntry { settings, rules })
     }
 
     async fn load_rules(&self, name: &str, pool: &PoolConfig, path: PathBuf) -> Result<FileRules, Refusal> {

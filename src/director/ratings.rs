@@ -18,11 +18,9 @@ const RESET_PER_COMMIT: usize = 1_000;
 impl Director {
     /// Gives the submissions to pools with ratings their players', in one read.
     pub(super) async fn add_ratings(&self, submissions: impl Iterator<Item = &mut Submission>) {
-        let with_pool =
-            |submission: &Submission| self.pool(&submission.pool).ok().filter(|pool| pool.settings.ratings.is_some());
-        let rated: Vec<_> = submissions.filter_map(|submission| Some((with_pool(submission)?, submission))).collect();
-        let tickets = self.run_each(&rated, |txn, (pool, submission)| submission.rated(txn, &pool.settings)).await;
-        for ((_, submission), ticket) in rated.into_iter().zip(tickets) {
+        let rated: Vec<_> = submissions.filter(|submission| submission.needs_ratings()).collect();
+        let tickets = self.run_each(&rated, |txn, submission| submission.rated(txn)).await;
+        for (submission, ticket) in rated.into_iter().zip(tickets) {
             submission.take_ratings(ticket);
         }
     }

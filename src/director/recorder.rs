@@ -1,6 +1,5 @@
 //! Appends callers' commands to a file that `simulate` can replay.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,6 +7,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
 use crate::model::Time;
+use crate::state::{make_private, private_file};
 use crate::wire::internal::Event;
 use crate::wire::internal::event::Action;
 use crate::wire::to_json;
@@ -22,7 +22,8 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = File::options().create(true).append(true).open(path)?;
+        let file = private_file().append(true).open(path)?;
+        make_private(path);
         let (events, backlog) = sync_channel(BACKLOG);
         let thread = std::thread::Builder::new().name("recorder".into()).spawn(move || {
             if let Err(error) = write_all(&backlog, BufWriter::new(file)) {

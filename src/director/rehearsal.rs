@@ -10,7 +10,7 @@ use prost::Message;
 use super::arrivals::Arrival;
 use crate::engine::{Engine, Handle, Hook, Proposal, spread};
 use crate::lifecycle::QueueId;
-use crate::model::{Entry, PoolSettings, Text, Ticket, Time};
+use crate::model::{Entry, Exemptions, PoolSettings, Text, Ticket, Time};
 use crate::rules::{self, Guest, Journal, Memory, Module, RulesError, THREAD_STACK_BYTES};
 use crate::wire::internal::{EventRecord, TicketRecord};
 use crate::wire::{match_to_wire, v1, valid_ticket};
@@ -37,6 +37,7 @@ pub struct Rehearsal {
     journal: Journal,
     /// For `admit` and `events`.
     intake: Option<Guest>,
+    exemptions: Exemptions,
     memory: Memory,
     remembered_bytes: usize,
     /// A round's parallel steps would otherwise take the threads of the real pools.
@@ -81,6 +82,7 @@ impl Rehearsal {
             rules,
             journal: Journal::unlogged(),
             intake: None,
+            exemptions: Exemptions::default(),
             memory: Memory::default(),
             remembered_bytes: 0,
             thread: thread.build().map_err(|error| RulesError::Host(error.to_string()))?.into(),
@@ -95,7 +97,9 @@ impl Rehearsal {
             skill_spreads: Mean::default(),
             team_gaps: Mean::default(),
         };
-        rehearsal.intake = rehearsal.start_guest()?.filter(|guest| guest.has(Hook::Admit) || guest.has(Hook::Events));
+        let guest = rehearsal.start_guest()?;
+        rehearsal.exemptions = guest.as_ref().map(Guest::exemptions).unwrap_or_default();
+        rehearsal.intake = guest.filter(|guest| guest.has(Hook::Admit) || guest.has(Hook::Events));
         Ok(rehearsal)
     }
 
@@ -145,7 +149,8 @@ impl Rehearsal {
             None => Some(sent.clone()),
         };
         let checked = admitted.and_then(|wire| Some((valid_ticket(&wire, &self.settings).ok()?, wire)));
-        let Some((ticket, wire)) = checked else {
+        let is_eligible = |ticket: &Ticket| self.settings.check_eligible(ticket, self.exemptions).is_ok();
+        let Some((ticket, wire)) = checked.filter(|(ticket, _)| is_eligible(ticket)) else {
             (self.counts.tickets, self.counts.refused_tickets) =
                 (self.counts.tickets + 1, self.counts.refused_tickets + 1);
             return;

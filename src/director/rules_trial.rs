@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::Director;
 use super::rehearsal::{Cast, Rehearsal};
+use crate::engine::Hook;
 use crate::lifecycle::pools::Rules;
 use crate::lifecycle::{Stored, lists};
 use crate::model::{Entry, PoolSettings, limits};
@@ -59,6 +60,8 @@ impl Director {
             }
         }
         version.hooks = trial.offer.hooks.iter().map(|hook| hook.name().to_owned()).collect();
+        let has_requirements = trial.offer.hooks.contains(&Hook::Requirements);
+        version.replaces_requirements = has_requirements.then_some(trial.offer.replaces_requirements);
         let replay =
             if tickets > 0 { self.replay(pool, settings, Some((module, version.clone()))).await? } else { None };
         if let Some(failed) = replay.as_ref().filter(|replay| is_new && replay.hook_failures > 0) {

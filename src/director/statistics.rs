@@ -6,11 +6,12 @@ use super::Director;
 use super::intake::Intakes;
 use super::mirror::{Mirror, sum_stats};
 use crate::config::Mode;
-use crate::lifecycle::{Directory, QueueId, Refusal, Stored, lists};
+use crate::lifecycle::file_entries::without_rules;
+use crate::lifecycle::{Directory, Pool, QueueId, Refusal, Stored, lists};
 use crate::model::{Text, Time, check_name, limits};
 use crate::rules;
 use crate::wire::internal::{NodeRecord, TicketRecord};
-use crate::wire::{time_from_wire, timestamp, v1};
+use crate::wire::{differing_keys, time_from_wire, timestamp, v1};
 
 /// Where no matchmaker counts a pool's players, they are counted in this many of its tickets, and the rest taken to be alike.
 const TICKETS_READ: usize = 1_000;
@@ -110,9 +111,11 @@ impl Director {
                 .is_some_and(|stats| stats.waiting_tickets > 0);
             has_tickets || queue.partition.is_empty() && mirror.directory.record(&queue.pool).is_some()
         };
+        let disagreements = mirror.disagreements(now);
         let live = |(id, node): (&Text, _)| {
             let held = mirror.cluster.leases.iter().filter(|(_, lease)| lease.node == *id).map(|(queue, _)| queue);
-            describe_node(id, node, held.filter(is_in_use))
+            let disagreeing_pools = disagreements.get(id).cloned().unwrap_or_default();
+            v1::Node { disagreeing_pools, ..describe_node(id, node, held.filter(is_in_use)) }
         };
         let nodes = if self.store.is_shared() {
             mirror.cluster.alive(now).map(live).collect()
@@ -144,6 +147,7 @@ fn describe_node<'a>(id: &str, node: &NodeRecord, queues: impl Iterator<Item = &
         address: node.address.clone(),
         start_time: Time::stored(node.started_at).map(timestamp),
         last_seen_time: Time::stored(node.seen_at).map(timestamp),
+        disagreeing_pools: Vec::new(),
     }
 }
 
@@ -188,8 +192,26 @@ fn describe(mirror: &Mirror, intakes: &Intakes, name: &str) -> Result<v1::Pool, 
         source: pool.source.into(),
         rules: Some(rules).filter(|rules| *rules != v1::RulesStatus::default()),
         fallback: fallback.into(),
+        overrides: overrides(&mirror.directory, name, pool),
         ..v1::Pool::default()
     })
+}
+
+/// The keys in which what is in force differs from what config.json would give.
+fn overrides(directory: &Directory, name: &str, pool: &Pool) -> Vec<String> {
+    let mut records = [name, Directory::DEFAULT].into_iter().filter_map(|name| directory.record(name));
+    let Some((record, from_file)) = records.find_map(|record| Some((record, record.file_settings.as_ref()?))) else {
+        return Vec::new();
+    };
+    let mut keys = Vec::new();
+    if pool.source == v1::Source::Admin {
+        keys = differing_keys(&without_rules(from_file), &without_rules(&pool.stated));
+    }
+    let file_version = record.file_rules.as_ref().map(|rules| &rules.version);
+    if pool.rules.as_ref().is_some_and(|rules| Some(&rules.version.version) != file_version) {
+        keys.push("rules".to_owned());
+    }
+    keys
 }
 
 /// Adds one queue's report to its pool's status. The running version is that of any queue that lags.

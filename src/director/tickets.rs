@@ -9,7 +9,7 @@ use prost::Message;
 use super::Director;
 use crate::lifecycle::submission::{self, Submission, Submitted};
 use crate::lifecycle::{QueueId, Refusal, Stored, backfills, lists, random_id, ready_checks, tickets};
-use crate::model::{Invalid, PoolSettings, Profile, Ticket, Time, check_name, check_size, limits};
+use crate::model::{Invalid, Origin, PoolSettings, Profile, Ticket, Time, check_name, check_size, limits};
 use crate::state::Kind;
 use crate::wire::internal::event::Action;
 use crate::wire::internal::{BackfillRecord, PlayerRecord, TicketRecord};
@@ -31,7 +31,7 @@ impl Director {
     pub async fn submit(&self, tickets: Vec<v1::Ticket>) -> Vec<Result<v1::TicketStatus, Refusal>> {
         let prepare = |mut wire: v1::Ticket| {
             fill_in(&mut wire.id, &mut wire.pool, random_id);
-            self.admit(&ticket_from_wire(&wire)?, &wire)
+            self.admit(&ticket_from_wire(&wire)?, &wire, Origin::Frontend)
         };
         let results = self.enqueue(tickets.into_iter().map(prepare).collect()).await;
         results.into_iter().map(|result| result.map(|submitted| submitted.status)).collect()
@@ -40,7 +40,7 @@ impl Director {
     pub async fn submit_crymatch(&self, wire: &crymatch::Ticket) -> Result<Submitted, Refusal> {
         let id = if wire.global_id.is_empty() { random_id() } else { wire.global_id.clone() };
         let ticket = ticket_from_crymatch(wire, &id)?;
-        let submission = self.admit(&ticket, &ticket_to_wire(&ticket)).map(Submission::via_crymatch);
+        let submission = self.admit(&ticket, &ticket_to_wire(&ticket), Origin::CryMatch);
         self.enqueue(vec![submission]).await.remove(0)
     }
 
@@ -50,7 +50,7 @@ impl Director {
         if wire.pool.is_empty() {
             wire.pool = self.run(|txn| txn.get::<TicketRecord>(&wire.id)).await?.pool;
         }
-        let mut submission = self.admit(&ticket_from_wire(&wire)?, &wire)?;
+        let mut submission = self.admit(&ticket_from_wire(&wire)?, &wire, Origin::Frontend)?;
         self.add_ratings(std::iter::once(&mut submission)).await;
         self.take_in_by_rules(std::iter::once(&mut submission)).await;
         let status = self.run(|txn| submission::update(txn, &submission)).await?;
@@ -74,6 +74,15 @@ impl Director {
     }
 
     pub async fn list(&self, request: &v1::ListTicketsRequest) -> Result<v1::ListTicketsResponse, Refusal> {
+        self.list_with(request, with_ticket).await
+    }
+
+    /// `show` adds to each status what the caller may see of its ticket.
+    pub(super) async fn list_with(
+        &self,
+        request: &v1::ListTicketsRequest,
+        show: impl Fn(&TicketRecord, v1::TicketStatus) -> v1::TicketStatus,
+    ) -> Result<v1::ListTicketsResponse, Refusal> {
         let size = page_size(request.page_size, "tickets")?;
         let after = (!request.page_token.is_empty()).then(|| read_page_token(&request.page_token)).transpose()?;
         // One more than a page, to tell whether another follows.
@@ -128,7 +137,7 @@ impl Director {
         let last = tickets.get(fitting.wrapping_sub(1)).filter(|_| fitting < tickets.len());
         let next_page_token =
             last.map(|(record, status)| format!("{}:{}", record.arrival, status.id)).unwrap_or_default();
-        let tickets = tickets.into_iter().take(fitting).map(|(record, status)| with_ticket(&record, status)).collect();
+        let tickets = tickets.into_iter().take(fitting).map(|(record, status)| show(&record, status)).collect();
         Ok(v1::ListTicketsResponse { tickets, next_page_token })
     }
 
@@ -184,9 +193,9 @@ impl Director {
         Ok((record, status))
     }
 
-    pub(super) fn admit(&self, ticket: &Ticket, wire: &v1::Ticket) -> Result<Submission, Refusal> {
+    pub(super) fn admit(&self, ticket: &Ticket, wire: &v1::Ticket, origin: Origin) -> Result<Submission, Refusal> {
         let pool = self.pool(&ticket.pool)?;
-        let submission = Submission::new(ticket, wire, &pool.settings)?;
+        let submission = Submission::new(ticket, wire, &pool, pool.exemptions(origin))?;
         self.make_room(ticket, &pool.settings)?;
         Ok(submission)
     }

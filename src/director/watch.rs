@@ -104,7 +104,10 @@ impl TicketWatch {
         while !self.ended {
             self.await_change().await;
             // Boxed, so that a watch takes little memory while it waits.
-            let (_, status) = Box::pin(self.look()).await?;
+            let (_, mut status) = Box::pin(self.look()).await?;
+            if let Some(player) = &self.player {
+                status = self.director.view(player, status);
+            }
             let comparable = v1::TicketStatus { estimated_wait_seconds: None, expire_time: None, ..status.clone() };
             if self.sent.replace(xxh3_64(&comparable.encode_to_vec())) != self.sent {
                 return Ok(Some(status));
@@ -130,25 +133,15 @@ impl TicketWatch {
         let (record, status) = self.director.read_ticket(&self.id, renew).await?;
         self.hold.get_or_insert_with(|| self.director.bells.listen(Topic::Hold(record.pool.as_str().into())));
         let keep_alive = Some(Duration::from_micros(record.keep_alive_micros)).filter(|period| !period.is_zero());
-        if renew {
-            self.next_renewal =
-                Instant::now() + keep_alive.map_or(REFRESH_PERIOD, |period| REFRESH_PERIOD.min(period / RENEWALS));
-        }
+        let next_renewal =
+            Instant::now() + keep_alive.map_or(REFRESH_PERIOD, |period| REFRESH_PERIOD.min(period / RENEWALS));
+        // The pool's keep-alive may have been shortened since the last renewal.
+        self.next_renewal = if renew { next_renewal } else { next_renewal.min(self.next_renewal) };
         self.ended = !record.is_live();
-        let status = shown_to(self.player.as_deref(), &record, status)?;
+        // A player may have been taken off the ticket since it was found to be theirs.
+        self.player.iter().try_for_each(|player| tickets::check_owner(&record, &player.id))?;
         Ok((record, status))
     }
-}
-
-/// A player may have been taken off the ticket since it was found to be theirs.
-fn shown_to(
-    player: Option<&PlayerClaims>,
-    record: &TicketRecord,
-    status: v1::TicketStatus,
-) -> Result<v1::TicketStatus, Refusal> {
-    let Some(player) = player else { return Ok(status) };
-    tickets::check_owner(record, &player.id)?;
-    Ok(player.view(status))
 }
 
 impl Director {
@@ -175,7 +168,7 @@ impl Director {
         let (record, status) = if wait.is_zero() {
             self.read_ticket(&self.ticket_id_for(&request.id, player.as_deref()).await?, true).await?
         } else {
-            let mut watch = TicketWatch::open(self, &request.id, player.clone()).await?;
+            let mut watch = TicketWatch::open(Arc::clone(&self), &request.id, player.clone()).await?;
             let mut latest = watch.look().await?;
             let known = match (request.known_state(), latest.1.state()) {
                 // A ready check has a deadline, so it is news unless the caller says that it is not.
@@ -193,7 +186,9 @@ impl Director {
             }
             latest
         };
-        shown_to(player.as_deref(), &record, with_ticket(&record, status))
+        let Some(player) = player else { return Ok(with_ticket(&record, status)) };
+        tickets::check_owner(&record, &player.id)?;
+        Ok(self.view_with_ticket(&player, &record, status))
     }
 
     async fn ticket_id_for(&self, named: &str, player: Option<&PlayerClaims>) -> Result<String, Refusal> {

@@ -268,8 +268,8 @@ fn missing<'a>(context: &MatchContext, company: impl Iterator<Item = &'a Compile
 fn obstacles(context: MatchContext, constraints: &Constraints, pair: [Handle; 2]) -> SmallVec<[Obstacle; 2]> {
     let [own, other] = pair.map(|handle| context.ticket(handle));
     let mut found = SmallVec::new();
-    found.extend(failed_requirements(&context, own, other).map(Obstacle::Requirement));
-    found.extend(failed_requirements(&context, other, own).map(Obstacle::TheirRequirement));
+    found.extend(context.failed_requirements(own, other, &[]).map(Obstacle::Requirement));
+    found.extend(context.failed_requirements(other, own, &[]).map(Obstacle::TheirRequirement));
     for (own, other) in [(own, other), (other, own)] {
         let forbidding = own.affinities().filter(|affinity| affinity.forbids(own, other));
         found.extend(forbidding.map(|affinity| Obstacle::HardMargin(affinity.attribute)));
@@ -296,17 +296,4 @@ fn obstacles(context: MatchContext, constraints: &Constraints, pair: [Handle; 2]
     found.extend(constraints.objection_to_pair(&context, [own, other]).map(Obstacle::Constraint));
     found.extend((!fits).then_some(Obstacle::Seats));
     found
-}
-
-fn failed_requirements<'a>(
-    context: &MatchContext,
-    own: &'a CompiledTicket,
-    other: &'a CompiledTicket,
-) -> impl Iterator<Item = usize> + use<'a> {
-    let check = context.pair_check(own, other, &[]);
-    own.requirements()
-        .iter()
-        .enumerate()
-        .filter(move |(_, requirement)| !requirement.holds(&check))
-        .map(|(place, _)| place)
 }

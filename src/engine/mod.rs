@@ -32,7 +32,7 @@ use self::hooks::HookRunner;
 pub use self::hooks::{Briefing, Contender, Hook, HookFailed, Hooks, Judgement, Offer, QueueFacts};
 use self::index::{Index, Scratch};
 pub use self::proposal::{Proposal, spread};
-use self::queue::Queue;
+use self::queue::{Queue, State};
 pub use self::round::Round;
 use self::round::{MAX_RETRY_STEPS, Pass};
 pub use self::search::Doubt;
@@ -128,6 +128,18 @@ impl Engine {
         self.discard(handle);
         self.call_for_round(now);
         self.update_timers();
+    }
+
+    /// Says that a ticket is about to expire. From now on it takes any valid match, and is not held for a better one.
+    pub fn hurry(&mut self, handle: Handle, now: Time) {
+        self.queue.make_urgent(handle);
+        // A round for each hopeless ticket would cut the others' gathering short.
+        if self.queue.state(handle) != State::Stuck {
+            self.queue.reopen(handle);
+            self.hold_is_sure = false;
+            self.pass.outdated |= !self.pass.is_over();
+            self.timers.set_no_later(Timer::FollowUp, now);
+        }
     }
 
     /// Reports what became of a proposal. If it was not committed, its tickets have their places back.

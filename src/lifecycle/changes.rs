@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use prost::Message;
 
+use super::file_entries::without_rules;
 use super::{Directory, Halt, Stored, Transaction};
 use crate::model::{Time, limits};
 use crate::state::{Key, Kind};
@@ -61,7 +62,7 @@ pub(super) fn note_pool(
     }
     let mut changes = txn.find::<ChangesRecord>(&id)?.unwrap_or_default();
     if old_settings != settings {
-        let source = if before.admin_settings == after.admin_settings { "config.json" } else { "the Admin service" };
+        let source = if before.file_settings == after.file_settings { "the Admin service" } else { "config.json" };
         changes.mark(MarkKind::Settings, format!("The settings were changed through {source}."), txn.now);
         changes.earlier_settings.retain(|earlier| earlier.settings != settings && earlier.settings != old_settings);
         let replaced = v1::EarlierSettings { settings: old_settings, replace_time: Some(timestamp(txn.now)) };
@@ -88,7 +89,10 @@ fn in_force<'a>(
 ) -> (Option<v1::PoolSettings>, Option<&'a v1::RulesVersion>) {
     let from_file = if record.file_settings.is_some() { record } else { default };
     let settings = record.admin_settings.clone().or_else(|| from_file.file_settings.clone());
-    let settings = settings.map(|settings| v1::PoolSettings { rules: String::new(), rules_params: None, ..settings });
+    let settings = settings.map(|settings| v1::PoolSettings {
+        match_size: record.admin_match_size.or(settings.match_size),
+        ..without_rules(&settings)
+    });
     (settings, record.admin_rules.as_ref().or(from_file.file_rules.as_ref()))
 }
 

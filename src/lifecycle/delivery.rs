@@ -49,6 +49,7 @@ pub fn claim(
         formed.form_time = Some(timestamp(Time(record.formed_at)));
     }
     let until = (txn.now + period).0;
+    record.grant_time(period, txn.now);
     record.claim = Some(Claim { node: claimant.node.to_owned(), reader: claimant.reader, until });
     txn.put(id, &record);
     Ok(Some(record))
@@ -65,6 +66,21 @@ pub fn unclaim(txn: &mut Transaction, id: &str, claimant: Claimant, pause: Durat
         && record.claim.take_if(|claim| claim.is_of(claimant)).is_some()
     {
         record.claim = (!pause.is_zero()).then(|| Claim { until: (txn.now + pause).0, ..Claim::default() });
+        txn.put(id, &record);
+    }
+    Ok(())
+}
+
+/// Leaves a match for so long to an allocator that has said that it will acknowledge it.
+pub fn await_acknowledgement(
+    txn: &mut Transaction,
+    id: &str,
+    claimant: Claimant,
+    period: Duration,
+) -> Result<(), Halt> {
+    unclaim(txn, id, claimant, period)?;
+    if let Some(mut record) = txn.find::<MatchRecord>(id)?.filter(|record| record.state() == TicketState::Matched) {
+        record.grant_time(period, txn.now);
         txn.put(id, &record);
     }
     Ok(())

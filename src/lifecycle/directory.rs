@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
+
 use super::{Refusal, Stored};
 use crate::engine::Hook;
-use crate::model::{PoolSettings, Scalar, Text, Ticket};
+use crate::model::{Exemptions, Origin, PoolSettings, Scalar, Text, Ticket, holds_skill};
 use crate::state::{Record, Version};
 use crate::wire::internal::PoolRecord;
 use crate::wire::settings_from_wire;
@@ -20,6 +22,10 @@ pub struct Pool {
     pub stated: v1::PoolSettings,
     pub source: Source,
     pub rules: Option<PoolRules>,
+    /// It has settings of its own, and not the default pool's.
+    pub is_listed: bool,
+    /// config.json names a module for it, of which no version has ever loaded.
+    pub awaits_rules: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -56,15 +62,26 @@ impl Pool {
     pub fn has(&self, hook: Hook) -> bool {
         self.rules.as_ref().is_some_and(|rules| rules.version.hooks.iter().any(|name| name == hook.name()))
     }
+
+    /// Rules of which it is not known are taken to replace the requirements, so that no ticket is wrongly refused.
+    pub fn exemptions(&self, origin: Origin) -> Exemptions {
+        let requirements_are_replaced =
+            self.rules.as_ref().map_or(self.awaits_rules, |PoolRules { version, .. }| {
+                version.replaces_requirements.unwrap_or(version.hooks.is_empty() || self.has(Hook::Requirements))
+            });
+        Exemptions { origin, requirements_are_replaced }
+    }
 }
 
 impl Directory {
     /// The name of the record that holds `defaultPool`. No pool can have it.
     pub const DEFAULT: &str = "";
+    /// With so many listed names at most is an unknown one compared, so that its refusal stays cheap.
+    const NAMES_COMPARED: usize = 64;
 
     /// Takes in a change to a pool's record.
     pub fn apply(&mut self, name: &str, record: Option<&Record>) {
-        match record.and_then(|stored| Some((stored.version, PoolRecord::from_record(stored)?))) {
+        match record.and_then(|stored| Some((stored.version, migrated(name, PoolRecord::from_record(stored)?)))) {
             Some((version, record)) => drop(self.entries.insert(name.into(), Listed { version, record, pool: None })),
             None => drop(self.entries.remove(name)),
         }
@@ -80,7 +97,16 @@ impl Directory {
     pub fn pool(&self, name: &str) -> Result<&Arc<Pool>, Refusal> {
         let listed =
             self.entries.get(name).filter(|listed| listed.pool.is_some()).or_else(|| self.entries.get(Self::DEFAULT));
-        listed.and_then(|listed| listed.pool.as_ref()).ok_or_else(|| Refusal::not_found("pool", name))
+        listed.and_then(|listed| listed.pool.as_ref()).ok_or_else(|| {
+            let mut listed = self.entries.keys().take(Self::NAMES_COMPARED).map(Text::as_str);
+            let is_a_slip_for =
+                |listed: &&str| strsim::damerau_levenshtein(&listed.to_lowercase(), &name.to_lowercase()) <= 1;
+            Refusal::no_such_pool(
+                name,
+                listed
+                    .find(|listed| listed.len().abs_diff(name.len()) <= 1 && *listed != name && is_a_slip_for(listed)),
+            )
+        })
     }
 
     pub fn record(&self, name: &str) -> Option<&PoolRecord> {
@@ -94,6 +120,11 @@ impl Directory {
     /// The pools that have a record of their own.
     pub fn names(&self) -> impl Iterator<Item = &Text> {
         self.entries.keys().filter(|name| *name != Self::DEFAULT)
+    }
+
+    /// Every record by its pool's name, with that of `defaultPool`.
+    pub fn records(&self) -> impl Iterator<Item = (&Text, &PoolRecord)> {
+        self.entries.iter().map(|(name, listed)| (name, &listed.record))
     }
 
     /// The pools that have a shadow version.
@@ -123,15 +154,42 @@ impl Directory {
                 .and_then(|default| default.file_rules.as_ref())
                 .map(|version| rules(version, Source::Default, Self::DEFAULT)),
         };
-        let settings = settings_from_wire(stated)
+        let (is_listed, mut stated, mut source) = (source != Source::Default, stated.clone(), source);
+        if let Some(size) = own.admin_match_size {
+            let resized = v1::PoolSettings { match_size: Some(size), ..stated.clone() };
+            match settings_from_wire(&resized) {
+                Ok(_) => (stated, source) = (resized, Source::Admin),
+                Err(invalid) => {
+                    tracing::warn!(pool = name, %invalid, "the size from SetPoolConfiguration no longer applies")
+                }
+            }
+        }
+        let settings = settings_from_wire(&stated)
             .inspect_err(|invalid| tracing::error!(pool = name, %invalid, "stored settings are unusable"))
             .ok()?;
-        Some(Pool { settings: Arc::new(settings), stated: stated.clone(), source, rules })
+        let from_file = own.file_settings.as_ref().or(default.and_then(|default| default.file_settings.as_ref()));
+        let awaits_rules = rules.is_none() && from_file.is_some_and(|settings| !settings.rules.is_empty());
+        Some(Pool { settings: Arc::new(settings), stated, source, rules, is_listed, awaits_rules })
     }
 }
 
+/// Release 0.2.0 may have stored a `playerMaySet` that holds the skill, which would make the whole pool unusable.
+fn migrated(name: &str, mut record: PoolRecord) -> PoolRecord {
+    for settings in record.admin_settings.iter_mut().chain(&mut record.file_settings) {
+        let skill = if settings.skill_attribute.is_empty() { "skill" } else { &settings.skill_attribute };
+        for attribute in settings.player_may_set.extract_if(.., |attribute| holds_skill(attribute, skill)) {
+            tracing::warn!(
+                pool = name,
+                attribute,
+                "players may not set their skill, whatever the stored playerMaySet says"
+            );
+        }
+    }
+    record
+}
+
 impl QueueId {
-    /// Partitions past this length are cut short, and may then share a queue.
+    /// A longer value is cut to this length, and a hash of the whole follows it.
     const PARTITION_CHARACTERS: usize = 64;
 
     pub fn whole(pool: &str) -> Self {
@@ -140,10 +198,14 @@ impl QueueId {
 
     /// The queue of a ticket: by the first value of the pool's `partitionBy` attribute, if it has one.
     pub fn of(ticket: &Ticket, settings: &PoolSettings) -> Self {
-        let attributes = settings.partition_by.as_ref().map(|name| (name, ticket.all_attributes(settings)));
-        let partition = match attributes.as_ref().and_then(|(name, attributes)| attributes.get(name)?.scalars().first())
-        {
-            Some(Scalar::Text(text)) => text.chars().take(Self::PARTITION_CHARACTERS).collect(),
+        let partition = match ticket.partition(settings) {
+            Some(Scalar::Text(text)) => match text.char_indices().nth(Self::PARTITION_CHARACTERS) {
+                Some((end, _)) => {
+                    let hash: String = Sha256::digest(&text)[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+                    compact_str::format_compact!("{}#{hash}", &text[..end])
+                }
+                None => text,
+            },
             Some(Scalar::Number(number)) => compact_str::format_compact!("{}", number + 0.0),
             None => Text::default(),
         };

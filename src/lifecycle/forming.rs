@@ -96,6 +96,7 @@ pub fn form(txn: &mut Transaction, forming: &Forming, fence: Option<&Fence>) -> 
         via_crymatch: formed.backfill_id.is_empty() && tickets.iter().all(|(_, ticket)| ticket.via_crymatch),
         tells_rules: *tells_rules,
         assign_within_micros: micros(settings.delivery.assign_within),
+        may_be_granted_time: settings.delivery.assign_within_is_default,
         decline_cooldown_micros: micros(settings.decline_cooldown),
         is_warm_up: settings.is_warm_up,
         is_counted: settings.delivery.max_unassigned.is_some(),

@@ -6,10 +6,12 @@
 
 pub mod backfills;
 pub mod changes;
+pub mod conformity;
 pub mod delivery;
 mod directory;
 pub mod events;
 mod execute;
+pub mod file_entries;
 pub mod forming;
 pub mod games;
 pub mod history;

@@ -27,61 +27,25 @@ pub struct Rules {
     pub module: Bytes,
 }
 
-/// What config.json says of a pool's rules.
-#[derive(Debug, Clone)]
-pub enum FileRules {
-    None,
-    Loaded(Rules),
-    /// The module cannot be used, for this reason. The last good version stays.
-    Refused(String),
-}
-
 /// The version of a pool's record after a change. `None` if it has no record.
 pub type Written = Option<Version>;
 
-/// Takes in a pool's entry of config.json. `None` if the file no longer has one.
-pub fn publish(
-    txn: &mut Transaction,
-    name: &str,
-    settings: Option<&v1::PoolSettings>,
-    rules: &FileRules,
-) -> Result<Written, Halt> {
-    let module = if let FileRules::Loaded(rules) = rules { Some(rules) } else { None };
-    change(txn, name, module, |txn, record| {
-        match rules {
-            FileRules::None => {
-                (record.file_rules, record.rules_error) =
-                    (None, record.rules_error.take().filter(|_| record.admin_rules.is_some()))
-            }
-            FileRules::Loaded(Rules { version, .. }) => {
-                record.file_rules = Some(match record.file_rules.take() {
-                    // Release 0.1.0 stores a version without its label and its hooks.
-                    Some(known) if known.version == version.version => {
-                        RulesVersion { create_time: known.create_time, ..version.clone() }
-                    }
-                    _ => dated(txn, version),
-                });
-                record.rules_error = None;
-            }
-            FileRules::Refused(reason) => {
-                record.rules_error = Some(error_line(txn, reason));
-                // With no good version to keep, the new settings would match without the rules that they call for.
-                if record.file_rules.is_none() {
-                    return Ok(());
-                }
-            }
-        }
-        if record.file_settings.is_some() && settings.is_none() && record.admin_rules.is_none() {
-            record.forget_history();
-        }
-        record.file_settings = settings.cloned();
+pub fn put_settings(txn: &mut Transaction, name: &str, settings: &v1::PoolSettings) -> Result<Written, Halt> {
+    change(txn, name, None, |_, record| {
+        (record.admin_settings, record.admin_match_size) = (Some(settings.clone()), None);
         Ok(())
     })
 }
 
-pub fn put_settings(txn: &mut Transaction, name: &str, settings: &v1::PoolSettings) -> Result<Written, Halt> {
+/// Changes the match size alone. The pool's other settings go on following the file, if that is where they are from.
+pub fn put_match_size(txn: &mut Transaction, name: &str, size: u32) -> Result<Written, Halt> {
+    let has_settings = exists(txn, name)?;
     change(txn, name, None, |_, record| {
-        record.admin_settings = Some(settings.clone());
+        if has_settings && record.admin_settings.is_none() {
+            record.admin_match_size = Some(size);
+        } else {
+            record.admin_settings.get_or_insert_default().match_size = Some(size);
+        }
         Ok(())
     })
 }
@@ -90,7 +54,8 @@ pub fn put_settings(txn: &mut Transaction, name: &str, settings: &v1::PoolSettin
 pub fn delete(txn: &mut Transaction, name: &str) -> Result<Written, Halt> {
     change(txn, name, None, |_, record| {
         let rules = record.admin_rules.take().or(record.shadow_rules.take());
-        match (record.admin_settings.take(), rules, &record.file_settings) {
+        let settings = record.admin_settings.take().map(drop).or(record.admin_match_size.take().map(drop));
+        match (settings, rules, &record.file_settings) {
             (None, None, None) if record.rolled_back.is_empty() => Err(Refusal::not_found("pool", name).into()),
             (None, None, Some(_)) => {
                 Err(Refusal::WrongState(format!("the pool {name:?} comes from config.json; remove it there")).into())
@@ -252,7 +217,7 @@ pub fn withdraw(txn: &mut Transaction, name: &str, failing: &str, cause: &str) -
 }
 
 /// Edits a pool's record, and then keeps its history and the store's modules in step.
-fn change(
+pub(super) fn change(
     txn: &mut Transaction,
     name: &str,
     new_rules: Option<&Rules>,
@@ -267,7 +232,7 @@ fn change(
     }
     record.trim_history();
     let unused = record.file_settings.is_none() && record.admin_settings.is_none() && record.admin_rules.is_none();
-    if unused && record.rolled_back.is_empty() && record.shadow_rules.is_none() {
+    if unused && record.admin_match_size.is_none() && record.rolled_back.is_empty() && record.shadow_rules.is_none() {
         record = PoolRecord { rules_error: record.rules_error, ..PoolRecord::default() };
     }
     if record == before {
@@ -326,10 +291,10 @@ fn same(rules: Option<&RulesVersion>, version: &str) -> bool {
     rules.is_some_and(|rules| rules.version == version)
 }
 
-fn dated(txn: &Transaction, version: &RulesVersion) -> RulesVersion {
+pub(super) fn dated(txn: &Transaction, version: &RulesVersion) -> RulesVersion {
     RulesVersion { create_time: Some(timestamp(txn.now)), ..version.clone() }
 }
 
-fn error_line(txn: &Transaction, text: &str) -> v1::LogLine {
+pub(super) fn error_line(txn: &Transaction, text: &str) -> v1::LogLine {
     v1::LogLine { time: Some(timestamp(txn.now)), level: "error".into(), text: text.to_owned() }
 }

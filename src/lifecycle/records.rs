@@ -193,6 +193,14 @@ impl MatchRecord {
         Time::stored(self.final_at).unwrap_or(Time(self.formed_at.max(self.accept_by)))
     }
 
+    /// Its holder has been promised so long to answer. A default deadline that would cut that short starts only after
+    /// it. That happens once, or a holder who never answers would keep the players for ever.
+    pub(super) fn grant_time(&mut self, promised: Duration, now: Time) {
+        if self.may_be_granted_time && promised >= Duration::from_micros(self.assign_within_micros) {
+            (self.final_at, self.may_be_granted_time) = ((now + promised).0, false);
+        }
+    }
+
     /// When it is released, by its pool's settings as they were when it formed.
     pub(super) fn assign_by(&self) -> Option<Time> {
         (self.assign_within_micros > 0).then(|| Time(self.final_time().0 + self.assign_within_micros))

@@ -10,8 +10,8 @@ pub enum Refusal {
     #[error(transparent)]
     Invalid(#[from] Invalid),
     /// The id is wrong, or what it named has ended and is no longer kept.
-    #[error("there is no {kind} {id:?}")]
-    NotFound { kind: &'static str, id: String },
+    #[error("there is no {kind} {id:?}{advice}")]
+    NotFound { kind: &'static str, id: String, advice: String },
     /// A player asked for what only a frontend may.
     #[error("{0}")]
     Denied(String),
@@ -37,6 +37,12 @@ pub enum Refusal {
 
 impl Refusal {
     pub fn not_found(kind: &'static str, id: &str) -> Self {
-        Self::NotFound { kind, id: id.chars().take(crate::model::limits::NAME_BYTES).collect() }
+        Self::NotFound { kind, id: id.chars().take(crate::model::limits::NAME_BYTES).collect(), advice: String::new() }
+    }
+
+    /// `meant` is a listed pool whose name is nearly the same.
+    pub fn no_such_pool(name: &str, meant: Option<&str>) -> Self {
+        let advice = meant.map(|meant| format!("; did you mean {meant:?}?")).unwrap_or_default();
+        Self::NotFound { kind: "pool", id: name.chars().take(crate::model::limits::NAME_BYTES).collect(), advice }
     }
 }

@@ -1,17 +1,20 @@
 //! Queueing a ticket, and replacing one that waits.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use prost::Message;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::conformity::Terms;
 use super::tickets::{describe, leave_players, renew, status, wrong_state};
 use super::transaction::invalid;
-use super::{Halt, Refusal, Transaction, lists, ratings, ready_checks};
-use crate::model::{PoolSettings, Ticket, Time, check_size, limits};
+use super::{Halt, Pool, Refusal, Transaction, lists, ratings, ready_checks};
+use crate::model::{Exemptions, Invalid, Origin, Ticket, Time, check_size, limits};
 use crate::state::Kind;
 use crate::wire::internal::{PlayerRecord, TicketRecord};
+use crate::wire::ticket_from_wire;
 use crate::wire::v1::{self, TicketState};
 
 /// A ticket that its pool admits, as it will be stored.
@@ -26,19 +29,20 @@ pub struct Submission {
     original: Bytes,
     /// Why it cannot be queued. A retry of a ticket that was queued is answered all the same.
     objection: Option<Refusal>,
+    /// Why it could not be queued as it stands. Ratings or rules may yet add what it lacks.
+    shortcoming: Option<Invalid>,
     player_ids: Vec<String>,
     max_age: Option<Duration>,
     keep_alive: Option<Duration>,
-    room: usize,
-    has_cooldowns: bool,
-    via_crymatch: bool,
+    in_force: Arc<Pool>,
+    exemptions: Exemptions,
 }
 
 impl Submission {
     /// Checks a valid ticket against its pool. `wire` is the same ticket, as it will be stored.
-    pub fn new(ticket: &Ticket, wire: &v1::Ticket, pool: &PoolSettings) -> Result<Self, Refusal> {
+    pub fn new(ticket: &Ticket, wire: &v1::Ticket, pool: &Arc<Pool>, exemptions: Exemptions) -> Result<Self, Refusal> {
         check_size("ticket", wire.encoded_len(), limits::TICKET_BYTES, "bytes")?;
-        pool.admit(ticket)?;
+        pool.settings.admit(ticket)?;
         let encoded = Bytes::from(wire.encode_to_vec());
         Ok(Self {
             id: ticket.id.to_string(),
@@ -47,17 +51,13 @@ impl Submission {
             original: encoded.clone(),
             encoded,
             objection: None,
+            shortcoming: pool.settings.check_eligible(ticket, exemptions).err(),
             player_ids: ticket.player_ids().map(ToString::to_string).collect(),
-            max_age: ticket.max_age.into_iter().chain(pool.max_age).min(),
-            keep_alive: pool.keep_alive,
-            room: pool.max_waiting_tickets,
-            has_cooldowns: pool.decline_cooldown.is_some(),
-            via_crymatch: false,
+            max_age: pool.settings.max_age_of(ticket),
+            keep_alive: pool.settings.keep_alive_for(exemptions.origin),
+            in_force: Arc::clone(pool),
+            exemptions,
         })
-    }
-
-    pub fn via_crymatch(self) -> Self {
-        Self { via_crymatch: true, ..self }
     }
 
     pub fn without_keep_alive(self) -> Self {
@@ -69,13 +69,18 @@ impl Submission {
         Self { original: original.encode_to_vec().into(), ..self }
     }
 
+    pub fn needs_ratings(&self) -> bool {
+        self.in_force.settings.ratings.is_some()
+    }
+
     /// The ticket as it comes to its pool's rules.
     pub fn ticket(&self) -> v1::Ticket {
         v1::Ticket::decode(self.sent.clone()).unwrap_or_default()
     }
 
     /// Gives the ticket's players their stored ratings, if its pool keeps any.
-    pub fn rated(&self, txn: &mut Transaction, pool: &PoolSettings) -> Result<Option<v1::Ticket>, Halt> {
+    pub fn rated(&self, txn: &mut Transaction) -> Result<Option<v1::Ticket>, Halt> {
+        let pool = &self.in_force.settings;
         let Some(model) = &pool.ratings else { return Ok(None) };
         let stored = ratings::read(txn, model, self.player_ids.iter().map(String::as_str))?;
         let mut ticket = self.ticket();
@@ -94,7 +99,11 @@ impl Submission {
     /// Takes in what the pool's rules made of the ticket. Its id, pool and players' ids stay the same.
     pub fn amend(&mut self, amended: Result<v1::Ticket, Refusal>) {
         match amended {
-            Ok(ticket) => self.encoded = ticket.encode_to_vec().into(),
+            Ok(wire) => {
+                let check = |ticket: Ticket| self.in_force.settings.check_eligible(&ticket, self.exemptions);
+                self.shortcoming = ticket_from_wire(&wire).and_then(check).err();
+                self.encoded = wire.encode_to_vec().into();
+            }
             Err(refusal) => self.objection = Some(refusal),
         }
     }
@@ -106,7 +115,7 @@ impl Submission {
     }
 
     fn may_be_cooling_down(&self) -> impl Iterator<Item = &String> {
-        self.player_ids.iter().filter(|_| self.has_cooldowns)
+        self.player_ids.iter().filter(|_| self.in_force.settings.decline_cooldown.is_some())
     }
 
     fn is_retry_of(&self, existing: &TicketRecord) -> bool {
@@ -118,8 +127,8 @@ impl Submission {
 
     /// Writes the ticket into a waiting record, and into its players' records.
     fn enrol(&self, txn: &mut Transaction, mut record: TicketRecord) -> Result<v1::TicketStatus, Halt> {
-        if let Some(objection) = &self.objection {
-            return Err(objection.clone().into());
+        if let Some(objection) = self.objection.clone().or_else(|| self.shortcoming.clone().map(Refusal::from)) {
+            return Err(objection.into());
         }
         for player in self.may_be_cooling_down() {
             ready_checks::check_cooldown(txn, &self.pool, player)?;
@@ -159,8 +168,8 @@ impl Submission {
         record.sent = if self.sent == self.encoded { Bytes::new() } else { self.sent.clone() };
         record.fingerprint = if self.original == self.sent { 0 } else { xxh3_64(&self.original) };
         record.player_ids.clone_from(&self.player_ids);
-        record.expires_at = self.max_age.map_or(0, |age| (Time(record.submitted_at) + age).0);
-        record.keep_alive_micros = self.keep_alive.map_or(0, |period| period.as_micros() as u64);
+        record.via_player = self.exemptions.origin == Origin::Player;
+        record.set_terms(&Terms::new(Time(record.submitted_at), self.max_age, self.keep_alive, &self.in_force));
         renew(&mut record, txn.now);
         txn.put(&self.id, &record);
         Ok(describe(&self.id, &record, None, txn.now))
@@ -185,13 +194,13 @@ pub fn submit(txn: &mut Transaction, submission: &Submission, arrival: u64) -> R
         }
         return Ok(Submitted { status: status(txn, id, &existing)?, is_new: false });
     }
-    txn.need_room(lists::waiting(&submission.pool), submission.room);
+    txn.need_room(lists::waiting(&submission.pool), submission.in_force.settings.max_waiting_tickets);
     let record = TicketRecord {
         pool: submission.pool.clone(),
         state: TicketState::Waiting.into(),
         submitted_at: txn.now.0,
         arrival,
-        via_crymatch: submission.via_crymatch,
+        via_crymatch: submission.exemptions.origin == Origin::CryMatch,
         ..TicketRecord::default()
     };
     Ok(Submitted { status: submission.enrol(txn, record)?, is_new: true })

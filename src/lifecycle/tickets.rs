@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::{Halt, Refusal, Transaction, lists, pools, ready_checks, scoped_id};
+use super::{Halt, Refusal, Transaction, lists, ready_checks, scoped_id};
 use crate::model::{Profile, Time, WaitModel, check_name};
 use crate::state::Kind;
 use crate::wire::internal::{MatchRecord, PlayerRecord, TicketRecord};
@@ -118,15 +118,6 @@ pub fn set_preference(txn: &mut Transaction, player_id: &str, strict: bool, most
         txn.put(ticket_id, &ticket);
     }
     put_player(txn, player_id, &player);
-    Ok(())
-}
-
-/// Ends a waiting ticket whose pool has no settings, not even the default pool's.
-pub fn end_if_stranded(txn: &mut Transaction, id: &str) -> Result<(), Halt> {
-    let Some(mut record) = txn.find::<TicketRecord>(id)? else { return Ok(()) };
-    if record.state() == TicketState::Waiting && !pools::exists(txn, &record.pool)? {
-        end(txn, id, &mut record, TicketState::Cancelled, "its pool was removed")?;
-    }
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 mod figures;
 mod leases;
 mod meters;
+mod part;
 mod queue;
 mod routes;
 mod worker;
@@ -22,7 +23,7 @@ use self::worker::WorkerHandle;
 use crate::config::Mode;
 use crate::lifecycle::forming::Fence;
 use crate::lifecycle::nodes::{self, Cluster};
-use crate::lifecycle::{Directory, Pool, QueueId, Refusal, Transaction, execute, lists};
+use crate::lifecycle::{Directory, QueueId, Refusal, Transaction, execute, lists};
 use crate::model::{Text, Time};
 use crate::rules::{Host, ServerLogs};
 use crate::state::{Change, Kind, News, Store, follow};
@@ -41,8 +42,6 @@ pub struct Matchmaker {
     context: Arc<Context>,
     node: Text,
     directory: Directory,
-    /// The last settings of pools that were removed, while they still have a queue. Their tickets can still match.
-    removed: HashMap<Text, Arc<Pool>>,
     cluster: Cluster,
     routes: Routes,
     workers: HashMap<QueueId, WorkerHandle>,
@@ -101,7 +100,6 @@ impl Matchmaker {
             }),
             node: node.into(),
             directory: Directory::default(),
-            removed: HashMap::new(),
             cluster: Cluster::default(),
             routes: Routes::default(),
             workers: HashMap::new(),
@@ -174,16 +172,7 @@ impl Matchmaker {
         let partition_by =
             |directory: &Directory| directory.pool(name).ok().and_then(|pool| pool.settings.partition_by.clone());
         let before = partition_by(&self.directory);
-        let queues = self.known.keys().chain(self.routes.queues()).filter(|queue| affected(queue));
-        let pools: BTreeSet<_> = queues.map(|queue| queue.pool.clone()).chain([name.into()]).collect();
-        let earlier: Vec<_> =
-            pools.into_iter().filter_map(|pool| Some((Arc::clone(self.directory.pool(&pool).ok()?), pool))).collect();
         self.directory.apply(name, change.record.as_ref());
-        for (settings, pool) in earlier {
-            if self.directory.pool(&pool).is_err() {
-                self.removed.insert(pool, settings);
-            }
-        }
         self.configure_workers(affected);
         if partition_by(&self.directory) != before {
             let moving: Vec<_> = self
@@ -196,10 +185,9 @@ impl Matchmaker {
         }
     }
 
-    /// A pool that is no longer known keeps its last settings, so that its waiting tickets can still match.
     fn configure_workers(&self, affected: impl Fn(&QueueId) -> bool) {
         for (queue, worker) in self.workers.iter().filter(|(queue, _)| affected(queue)) {
-            self.directory.pool(&queue.pool).into_iter().for_each(|pool| worker.configure(pool));
+            worker.configure(self.directory.pool(&queue.pool).ok());
         }
     }
 
@@ -228,9 +216,7 @@ impl Matchmaker {
         } else if self.workers.get(queue).is_none_or(|worker| worker.fence != fence || worker.has_died()) {
             let worker = WorkerHandle::spawn(&self.context, queue.clone(), fence);
             self.routes.records(queue).for_each(|change| worker.deliver(change));
-            if let Some(pool) = self.directory.pool(&queue.pool).ok().or(self.removed.get(&queue.pool)) {
-                worker.configure(pool);
-            }
+            worker.configure(self.directory.pool(&queue.pool).ok());
             self.workers.insert(queue.clone(), worker);
             self.known.entry(queue.clone()).or_default();
         }
@@ -262,7 +248,6 @@ impl Matchmaker {
         let mut queues = listed;
         queues.extend(self.routes.queues().chain(self.workers.keys()).chain(self.cluster.leases.keys()).cloned());
         queues = &queues - &idle.into_iter().collect();
-        self.removed.retain(|pool, _| queues.iter().any(|queue| queue.pool == *pool));
         if store.is_shared() {
             let alive: Vec<_> = self.cluster.alive_except(Mode::Director, now).collect();
             let wanted = leases::to_take(&self.node, &alive, &queues, &self.cluster);

@@ -4,15 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use parking_lot::Mutex;
 
 use super::figures::{Figures, FormedMatch, MODELLED};
+use super::part::Part;
 use crate::engine::{Engine, Handle, Hook, Hooks, Proposal, spread};
-use crate::lifecycle::forming::{Formed, Forming, Sighting};
-use crate::lifecycle::{QueueId, Refusal, Stored, lists, random_id};
-use crate::model::{Entry, Invalid, Player, PoolSettings, Profile, Text, Ticket, Time};
-use crate::state::{Change, Key, Kind, Record};
-use crate::wire::internal::{BackfillRecord, ReadyCheckRecord, TicketRecord};
-use crate::wire::{backfill_entry, match_to_wire, stored_entry, timestamp, v1};
+use crate::lifecycle::conformity::{Standing, standing};
+use crate::lifecycle::forming::{Formed, Forming};
+use crate::lifecycle::{Pool, QueueId, Refusal, Stored, random_id};
+use crate::model::{Entry, Invalid, PoolSettings, Profile, Time};
+use crate::state::{Change, Key, Kind};
+use crate::wire::internal::{ReadyCheckRecord, TicketRecord};
+use crate::wire::{match_to_wire, stored_entry, timestamp, v1};
 
 /// About a tenth of a second. Then cancellations are taken in and matches go out, and the pass resumes.
 const ROUND_STEPS: usize = 2_000_000;
@@ -20,6 +23,8 @@ const ROUND_STEPS: usize = 2_000_000;
 pub struct Queue {
     id: QueueId,
     settings: Arc<PoolSettings>,
+    /// Set where the settings can change, so that a ticket may have come under others.
+    pool: Option<Arc<Pool>>,
     rules_version: String,
     tells_rules: bool,
     engine: Engine,
@@ -28,6 +33,12 @@ pub struct Queue {
     parts: Vec<Option<Part>>,
     /// Of the parts that have one.
     deadlines: BTreeSet<(Time, Handle)>,
+    /// When each ticket that has a greatest age stops being held for a better match.
+    last_calls: BTreeSet<(Time, Handle)>,
+    /// What the settings have no place for. It is out of the engine until it ends, or they change again.
+    unfit: HashMap<Key, Part>,
+    /// The tickets that the store has yet to hold to the settings.
+    nonconforming: Vec<Key>,
     /// The tickets that are out of the engine while they back off, and when each returns.
     backing_off: HashMap<Key, Part>,
     returns: BTreeSet<(Time, Key)>,
@@ -36,18 +47,6 @@ pub struct Queue {
     /// The latest round's, until they are settled.
     proposals: Vec<Proposal>,
     figures: Figures,
-}
-
-/// A ticket or backfill in the engine.
-struct Part {
-    sighting: Sighting,
-    since: Time,
-    /// From this time on no match of it can be committed, whether or not it has been swept.
-    deadline: Option<Time>,
-    backoff_until: Time,
-    /// Empty for the usual ticket, which is one player of its own id.
-    player_ids: Box<[Text]>,
-    record: Record,
 }
 
 /// A pool's rules, started, and their version.
@@ -61,10 +60,14 @@ impl Queue {
             tells_rules: hooks.as_ref().is_some_and(|hooks| hooks.offer().hooks.contains(&Hook::Events)),
             engine: Engine::new(Arc::clone(&settings), hooks),
             settings,
+            pool: None,
             rules_version: rules_version.unwrap_or_default(),
             handles: HashMap::default(),
             parts: Vec::new(),
             deadlines: BTreeSet::new(),
+            last_calls: BTreeSet::new(),
+            unfit: HashMap::default(),
+            nonconforming: Vec::new(),
             backing_off: HashMap::default(),
             returns: BTreeSet::new(),
             latest_arrival: Time::default(),
@@ -73,14 +76,33 @@ impl Queue {
         }
     }
 
+    /// A queue that holds each ticket to its pool's settings as it comes.
+    pub fn of_pool(id: QueueId, pool: Arc<Pool>, rules: StartedRules) -> Self {
+        let queue = Self::new(id, Arc::clone(&pool.settings), rules);
+        Self { pool: Some(pool), ..queue }
+    }
+
     /// The same tickets under other settings or rules.
-    pub fn reconfigured(self, settings: Arc<PoolSettings>, rules: StartedRules, now: Time) -> Self {
-        let hold_end = self.engine.hold_end().map(|end| end.min(now + settings.look_ahead.wait));
-        let mut queue = Self { figures: self.figures, ..Self::new(self.id, settings, rules) };
+    pub fn reconfigured(self, pool: Arc<Pool>, rules: StartedRules, now: Time) -> Self {
+        let hold_end = self.engine.hold_end().map(|end| end.min(now + pool.settings.look_ahead.wait));
+        let mut queue = Self { figures: self.figures, ..Self::of_pool(self.id, pool, rules) };
         drop(self.engine);
         queue.engine.resume_hold(hold_end);
-        queue.apply(self.parts.into_iter().flatten().chain(self.backing_off.into_values()).map(Part::into_change), now);
+        let parts =
+            self.parts.into_iter().flatten().chain(self.backing_off.into_values()).chain(self.unfit.into_values());
+        queue.apply(parts.map(Part::into_change), now);
         queue
+    }
+
+    /// The records of all that waits in it.
+    pub fn records(&self) -> impl Iterator<Item = Change> {
+        let parts = self.parts.iter().flatten().chain(self.backing_off.values()).chain(self.unfit.values());
+        parts.map(|part| Change { key: part.sighting.key.clone(), record: Some(part.record.clone()) })
+    }
+
+    /// The tickets to be [conformed](crate::lifecycle::conformity::conform) to a pool, if that is the one that it runs under.
+    pub fn nonconforming(&mut self, pool: &Arc<Pool>) -> Option<&mut Vec<Key>> {
+        self.pool.as_ref().is_some_and(|own| Arc::ptr_eq(own, pool)).then_some(&mut self.nonconforming)
     }
 
     pub fn engine(&self) -> &Engine {
@@ -89,7 +111,11 @@ impl Queue {
 
     /// When a round is next due.
     pub fn next_wake(&self) -> Option<Time> {
-        self.engine.next_wake().into_iter().chain(self.returns.first().map(|(time, _)| *time)).min()
+        let (last_call, next_return) = (self.last_calls.first(), self.returns.first());
+        [self.engine.next_wake(), last_call.map(|(time, _)| *time), next_return.map(|(time, _)| *time)]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Empty for the baseline.
@@ -110,6 +136,7 @@ impl Queue {
             if let Some(earlier) = self.backing_off.remove(&key) {
                 self.returns.remove(&(earlier.backoff_until, key.clone()));
             }
+            self.unfit.remove(&key);
             let current = self.handles.get(&key).copied();
             match (current, record.and_then(|record| Part::of(&key, record))) {
                 (Some(handle), Some(latest))
@@ -129,12 +156,23 @@ impl Queue {
         }
         arrivals.sort_by_key(|part| part.sighting.arrival);
         self.latest_arrival = arrivals.iter().map(|part| part.since).fold(self.latest_arrival, Time::max);
-        let handles = self.engine.extend(&arrivals, now, |_, part| part.entry(&self.settings));
+        let nonconforming = Mutex::new(&mut self.nonconforming);
+        let entry_of = |_, part: &Part| match self.pool.as_ref().filter(|_| part.sighting.key.kind == Kind::Ticket) {
+            Some(pool) => entry_held_to(pool, part, || nonconforming.lock().push(part.sighting.key.clone())),
+            None => part.entry(&self.settings),
+        };
+        let handles = self.engine.extend(&arrivals, now, entry_of);
         for (part, handle) in arrivals.into_iter().zip(handles) {
-            let id = part.sighting.key.id.as_str();
-            // A backfill's teams may no longer be the pool's. It then waits for its game to state them anew.
-            let Ok(handle) = handle.inspect_err(|invalid| tracing::warn!(id, %invalid, "cannot be matched")) else {
-                continue;
+            let handle = match handle {
+                Ok(handle) => handle,
+                Err(invalid) => {
+                    // A backfill's teams may no longer be the pool's. It then waits for its game to state them anew.
+                    if self.nonconforming.is_empty() || part.sighting.key.kind == Kind::Backfill {
+                        tracing::warn!(id = part.sighting.key.id.as_str(), %invalid, "cannot be matched");
+                    }
+                    self.unfit.insert(part.sighting.key.clone(), part);
+                    continue;
+                }
             };
             if self.parts.len() <= handle as usize {
                 self.parts.resize_with(handle as usize + 1, || None);
@@ -147,7 +185,8 @@ impl Queue {
     /// Runs a round, and returns the matches to commit. [`Queue::settle`] must follow.
     pub fn round(&mut self, now: Time) -> Vec<Forming> {
         let now = now.not_before(self.latest_arrival);
-        if self.end_backoffs(now) && self.engine.next_wake().is_none_or(|wake| now < wake) {
+        let (has_returns, has_last_calls) = (self.end_backoffs(now), self.make_last_calls(now));
+        if (has_returns || has_last_calls) && self.engine.next_wake().is_none_or(|wake| now < wake) {
             return Vec::new();
         }
         self.drop_overdue(now);
@@ -270,6 +309,15 @@ impl Queue {
         has_any
     }
 
+    /// Says whether there were any.
+    fn make_last_calls(&mut self, now: Time) -> bool {
+        let due: Vec<_> = self.last_calls.extract_if(..=(now, Handle::MAX), |_| true).collect();
+        for (_, handle) in &due {
+            self.engine.hurry(*handle, now);
+        }
+        !due.is_empty()
+    }
+
     /// Drops what is due, as its match would be refused while others took its partners. If it was renewed in time, the feed brings it back.
     fn drop_overdue(&mut self, now: Time) {
         while let Some(&(_, handle)) = self.deadlines.first().filter(|(deadline, _)| *deadline <= now) {
@@ -285,57 +333,25 @@ impl Queue {
             self.deadlines.remove(&earlier);
         }
         self.deadlines.extend(deadline(&part));
+        let last_call = |part: &Option<Part>| Some((part.as_ref()?.last_call?, handle));
+        if let Some(earlier) = last_call(&self.parts[handle as usize]) {
+            self.last_calls.remove(&earlier);
+        }
+        self.last_calls.extend(last_call(&part));
         std::mem::replace(&mut self.parts[handle as usize], part)
     }
 }
 
-impl Part {
-    /// `None` unless the record is of something that can be matched.
-    fn of(key: &Key, record: Record) -> Option<Self> {
-        let mut backoff_until = Time::default();
-        let (arrival, revision, since, deadline, mut player_ids) = if key.kind == Kind::Backfill {
-            let backfill = BackfillRecord::from_record(&record)?;
-            (backfill.arrival, backfill.revision, backfill.opened_at, Some(Time(backfill.expires_at)), Vec::new())
-        } else {
-            let ticket = TicketRecord::from_record(&record).filter(TicketRecord::is_matchable)?;
-            backoff_until = Time(ticket.backoff_until);
-            (ticket.arrival, ticket.revision, ticket.submitted_at, ticket.deadline(), ticket.player_ids)
-        };
-        if player_ids == [key.id.as_str()] {
-            player_ids.clear();
-        }
-        Some(Self {
-            sighting: Sighting { key: key.clone(), arrival, revision },
-            since: Time(since),
-            deadline,
-            backoff_until,
-            player_ids: player_ids.into_iter().map(Text::from).collect(),
-            record,
-        })
+/// A ticket's entry, unless its pool would now refuse it. `note` is called if the store must act on the ticket.
+fn entry_held_to(pool: &Pool, part: &Part, note: impl FnOnce()) -> Result<Entry, Invalid> {
+    let Some(record) = TicketRecord::from_record(&part.record) else { return part.entry(&pool.settings) };
+    let entry = stored_entry(&record)?;
+    let standing = standing(&record, &entry.ticket, pool);
+    if standing != Standing::Current {
+        note();
     }
-
-    fn into_change(self) -> Change {
-        Change { key: self.sighting.key, record: Some(self.record) }
-    }
-
-    /// The ticket, with nothing in it but ids and its pool.
-    fn names(&self) -> Option<Ticket> {
-        let pool = lists::waiting_pool(&self.record.listing.as_ref()?.list)?;
-        let players = self.player_ids.iter().map(|id| Player { id: id.clone(), ..Player::default() }).collect();
-        Some(Ticket { id: self.sighting.key.id.clone(), pool: pool.into(), players, ..Ticket::default() })
-    }
-
-    fn entry(&self, settings: &PoolSettings) -> Result<Entry, Invalid> {
-        entry_of(&self.sighting.key, &self.record, settings)
-    }
-}
-
-/// A stored ticket or backfill as the engine sees it.
-pub(super) fn entry_of(key: &Key, record: &Record, settings: &PoolSettings) -> Result<Entry, Invalid> {
-    let unreadable = || Invalid::new("", "its record cannot be read");
-    if key.kind == Kind::Backfill {
-        backfill_entry(&BackfillRecord::from_record(record).ok_or_else(unreadable)?, settings)
-    } else {
-        stored_entry(&TicketRecord::from_record(record).ok_or_else(unreadable)?)
+    match standing {
+        Standing::Unfit(reason) => Err(Invalid::new("", reason)),
+        Standing::Current | Standing::Outdated => Ok(entry),
     }
 }

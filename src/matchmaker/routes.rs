@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 
-use super::queue::entry_of;
+use super::part::entry_of;
 use crate::lifecycle::{Directory, QueueId, Stored, lists};
 use crate::state::{Change, Key, Kind, Record};
 use crate::wire::internal::{BackfillRecord, ReadyCheckRecord};

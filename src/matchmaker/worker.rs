@@ -16,7 +16,7 @@ use super::queue::{Queue, StartedRules};
 use crate::engine::Hook;
 use crate::lifecycle::forming::{self, Fence};
 use crate::lifecycle::{
-    Pool, PoolRules, QueueId, Refusal, Stored, Transaction, execute, execute_one, lists, pools, tickets,
+    Pool, PoolRules, QueueId, Refusal, Stored, Transaction, conformity, execute, execute_one, lists, pools,
 };
 use crate::model::{DEFAULT_POOL, OnRulesError, Time};
 use crate::rules::{self, Guest, Journal, RulesError};
@@ -37,8 +37,9 @@ const PAUSE: Duration = Duration::from_millis(100);
 /// After a module fails to start. It doubles while the fault is the module's.
 const START_BACKOFF: Duration = Duration::from_secs(2);
 const MAX_START_BACKOFF: Duration = Duration::from_secs(32);
-/// The tickets of a pool that is gone are ended this many in a commit.
-const STRANDED_PER_COMMIT: usize = 256;
+/// Tickets are held to changed settings, or ended with their pool, this many in a commit.
+const CONFORMED_PER_COMMIT: usize = 1_024;
+const NEVER_LOADED: &str = "the rules module that config.json names has never loaded";
 const AWAITED: &str = "its rules module has not arrived yet";
 
 /// A running worker. Dropping it stops the worker, which is safe at any point: each commit is atomic.
@@ -58,7 +59,8 @@ struct Inbox {
 #[derive(Default)]
 struct Mail {
     records: HashMap<Key, Option<Record>>,
-    pool: Option<Arc<Pool>>,
+    /// The latest word on the pool, which is `None` if it has no settings.
+    pool: Option<Option<Arc<Pool>>>,
 }
 
 struct Worker {
@@ -112,8 +114,8 @@ impl WorkerHandle {
         self.inbox.bell.notify_one();
     }
 
-    pub fn configure(&self, pool: &Arc<Pool>) {
-        self.inbox.mail.lock().pool = Some(Arc::clone(pool));
+    pub fn configure(&self, pool: Option<&Arc<Pool>>) {
+        self.inbox.mail.lock().pool = Some(pool.cloned());
         self.inbox.bell.notify_one();
     }
 
@@ -128,8 +130,10 @@ impl Worker {
         self.read_earlier_totals().await;
         loop {
             let pool = self.inbox.mail.lock().pool.take();
-            if let Some(pool) = pool.filter(|pool| self.pool.as_ref() != Some(pool)) {
-                self.configure(pool);
+            match pool.filter(|pool| self.pool != *pool) {
+                Some(Some(pool)) => self.configure(pool),
+                Some(None) => self.lose_pool(),
+                None => {}
             }
             // Rules that are ready at once, as the baseline's are, apply before any ticket that came after them.
             let wait_for_rules = self.pool.as_ref().is_some_and(|pool| pool.rules.is_none());
@@ -141,8 +145,8 @@ impl Worker {
                 self.adopt(started).await;
             }
             self.take_mail().await;
+            let retry = self.conform_tickets().await;
             self.play().await;
-            let retry = self.end_stranded_tickets().await;
             let report_due = self.report().await;
 
             let wake = [self.next_round(), report_due, retry].into_iter().flatten().min();
@@ -180,7 +184,7 @@ impl Worker {
         if let Some(rules) = &pool.rules {
             self.journal.lock().server_log = self.context.server_logs.of(&rules.version.version);
             // Meanwhile the baseline would make the very matches that the module is there to prevent.
-            let queue = self.queue.get_or_insert_with(|| Queue::new(self.id.clone(), Arc::clone(&pool.settings), None));
+            let queue = self.queue.get_or_insert_with(|| Queue::of_pool(self.id.clone(), Arc::clone(&pool), None));
             if queue.rules_version().is_empty() {
                 self.hold_reason = Some(AWAITED.to_owned());
                 // Most modules start before the next report, and their hold is then no news.
@@ -189,6 +193,17 @@ impl Worker {
         }
         (self.pool, self.start_backoff) = (Some(pool), START_BACKOFF);
         self.start_rules(Duration::ZERO);
+    }
+
+    /// Puts the queue's tickets back in the mail, from which they are ended, or taken again if the pool returns first.
+    fn lose_pool(&mut self) {
+        (self.pool, self.starting, self.hold_reason, self.paused_until) = (None, None, None, None);
+        let Some(queue) = self.queue.take() else { return };
+        self.earlier_totals = queue.stats().plus(self.earlier_totals).totals();
+        let mut mail = self.inbox.mail.lock();
+        for Change { key, record } in queue.records() {
+            mail.records.entry(key).or_insert(record);
+        }
     }
 
     fn next_round(&self) -> Option<Time> {
@@ -245,7 +260,7 @@ impl Worker {
                 }
             }
         };
-        self.hold_reason = None;
+        self.hold_reason = pool.awaits_rules.then(|| NEVER_LOADED.to_owned());
         let version = rules.as_ref().map(|(_, version)| version.as_str());
         if version.unwrap_or_default() != self.queue.as_ref().map_or("", Queue::rules_version) {
             tracing::info!(queue = self.id.to_string(), version = version.unwrap_or("baseline"), "rules in force");
@@ -255,10 +270,10 @@ impl Worker {
                 self.meter.restart_hooks();
             }
         }
-        let (settings, now) = (Arc::clone(&pool.settings), self.context.store.now());
+        let now = self.context.store.now();
         self.queue = Some(match self.queue.take() {
-            Some(queue) => self.context.off_the_runtime(false, move || queue.reconfigured(settings, rules, now)).await,
-            None => Queue::new(self.id.clone(), settings, rules),
+            Some(queue) => self.context.off_the_runtime(false, move || queue.reconfigured(pool, rules, now)).await,
+            None => Queue::of_pool(self.id.clone(), pool, rules),
         });
     }
 
@@ -271,19 +286,34 @@ impl Worker {
         }
     }
 
-    /// Ends the tickets of a pool that was gone before this worker came. Returns when to look again.
-    async fn end_stranded_tickets(&mut self) -> Option<Time> {
-        if self.pool.is_some() {
+    /// Holds some of the tickets that need it to the pool's settings. Returns when to go on.
+    async fn conform_tickets(&mut self) -> Option<Time> {
+        let Some(pool) = &self.pool else { return self.end_stranded_tickets().await };
+        // A ticket may have come under settings that the queue has yet to take up.
+        let waiting = self.queue.as_mut()?.nonconforming(pool).filter(|_| self.inbox.mail.lock().pool.is_none())?;
+        if waiting.is_empty() {
             return None;
         }
+        let (store, tickets) =
+            (&*self.context.store, waiting.split_off(waiting.len().saturating_sub(CONFORMED_PER_COMMIT)));
+        let conform = |txn: &mut Transaction, key: &Key| conformity::conform(txn, &key.id, pool);
+        let results = execute(store, self.context.retain, &tickets, conform).await;
+        if results.iter().any(|result| matches!(result, Err(Refusal::Store(_) | Refusal::Contended))) {
+            waiting.extend(tickets);
+            return Some(store.now() + COMMIT_BACKOFF);
+        }
+        (!waiting.is_empty()).then(|| store.now())
+    }
+
+    async fn end_stranded_tickets(&mut self) -> Option<Time> {
         let keys = |mail: &Mail| {
             let tickets = mail.records.keys().filter(|key| key.kind == Kind::Ticket);
-            tickets.take(STRANDED_PER_COMMIT).cloned().collect::<Vec<_>>()
+            tickets.take(CONFORMED_PER_COMMIT).cloned().collect::<Vec<_>>()
         };
-        let tickets = keys(&self.inbox.mail.lock());
-        let end = |txn: &mut Transaction, key: &Key| tickets::end_if_stranded(txn, &key.id);
-        execute(&*self.context.store, self.context.retain, &tickets, end).await;
-        (!tickets.is_empty()).then(|| self.context.store.now() + START_BACKOFF)
+        let (store, tickets) = (&*self.context.store, keys(&self.inbox.mail.lock()));
+        // The feed rings for those that have ended, and so the next follow at once.
+        execute(store, self.context.retain, &tickets, |txn, key| conformity::end_if_stranded(txn, &key.id)).await;
+        (!tickets.is_empty()).then(|| store.now() + START_BACKOFF)
     }
 
     async fn take_mail(&mut self) {
@@ -319,7 +349,16 @@ impl Worker {
         };
         let (queue, mut formings, took) = context.off_the_runtime(has_rules, round).await;
         // A version that is in force hears of the matches that an earlier one makes while it starts.
-        if self.inbox.mail.lock().pool.as_ref().or(self.pool.as_ref()).is_some_and(|pool| pool.has(Hook::Events)) {
+        if self
+            .inbox
+            .mail
+            .lock()
+            .pool
+            .as_ref()
+            .unwrap_or(&self.pool)
+            .as_ref()
+            .is_some_and(|pool| pool.has(Hook::Events))
+        {
             formings.iter_mut().for_each(|forming| forming.tells_rules = true);
         }
         let queue = self.queue.insert(queue);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::party::{combine_numbers, distinct, intersection};
-use super::{Entry, Form, LATENCY, PartyRule, PoolSettings, Requirement, Scalar, Text, Value};
+use super::{Entry, Form, LATENCY, PartyRule, PoolSettings, Requirement, Scalar, Text, Ticket, Value};
 
 /// The attributes that every player has.
 pub const BUILT_IN_ATTRIBUTES: [&str; 4] = [PARTY_SIZE, "$playerId", "$roles", "$regions"];
@@ -122,13 +122,30 @@ impl Measure {
 
     /// What each player of a ticket brings to it. `None` for one who is not measured.
     pub fn values(&self, entry: &Entry, pool: &PoolSettings) -> Vec<Option<Value>> {
-        let own: Vec<_> = (0..entry.seats()).map(|player| entry.attribute(player, &self.attribute, pool)).collect();
-        // A roster is no party.
-        let shared = self.of_party.combine(&own).filter(|_| entry.backfill.is_none());
+        let ticket = &entry.ticket;
+        // A running game does not say who came together.
+        let party_size = if entry.backfill.is_some() { 1 } else { ticket.seats() };
+        self.values_of(Group { ticket, players: entry.seats(), party_size }, pool)
+    }
+
+    /// The same for a ticket that is no backfill.
+    pub(super) fn values_of_party(&self, ticket: &Ticket, pool: &PoolSettings) -> Vec<Option<Value>> {
+        self.values_of(Group { ticket, players: ticket.seats(), party_size: ticket.seats() }, pool)
+    }
+
+    /// Whether its `where` lets a player of a party through.
+    pub(super) fn selects(&self, ticket: &Ticket, player: usize, pool: &PoolSettings) -> bool {
+        let party = Group { ticket, players: ticket.seats(), party_size: ticket.seats() };
+        self.filter.as_ref().is_none_or(|filter| filter.is_met_by(&|name| party.attribute(player, name, pool)))
+    }
+
+    fn values_of(&self, group: Group, pool: &PoolSettings) -> Vec<Option<Value>> {
+        let own: Vec<_> = (0..group.players).map(|player| group.attribute(player, &self.attribute, pool)).collect();
+        let shared = self.of_party.combine(&own).filter(|_| group.party_size == group.players);
         let value = |(player, own): (usize, Option<Cow<Value>>)| {
             let attribute = |name: &str| match &shared {
                 Some(shared) if name == self.attribute => Some(Cow::Borrowed(shared)),
-                _ => entry.attribute(player, name, pool),
+                _ => group.attribute(player, name, pool),
             };
             if self.filter.as_ref().is_some_and(|filter| !filter.is_met_by(&attribute)) {
                 return None;
@@ -158,20 +175,27 @@ impl OfParty {
     }
 }
 
-impl Entry {
+/// A party, or a running game's roster.
+#[derive(Clone, Copy)]
+struct Group<'a> {
+    ticket: &'a Ticket,
+    players: usize,
+    party_size: usize,
+}
+
+impl<'a> Group<'a> {
     /// A player's attribute: a built-in one, or else their own, their ticket's, or the pool's default.
-    fn attribute<'a>(&'a self, index: usize, name: &str, pool: &'a PoolSettings) -> Option<Cow<'a, Value>> {
+    fn attribute(self, index: usize, name: &str, pool: &'a PoolSettings) -> Option<Cow<'a, Value>> {
         let player = self.ticket.players.get(index);
         let list = |texts: Vec<&Text>| {
             (!texts.is_empty()).then(|| Value::List(texts.into_iter().cloned().map(Scalar::Text).collect()))
         };
         let built_in = match name {
-            // A running game does not say who came together.
-            PARTY_SIZE => Some(Value::from(if self.backfill.is_some() { 1.0 } else { self.seats() as f64 })),
+            PARTY_SIZE => Some(Value::from(self.party_size as f64)),
             "$playerId" => Some(Value::from(self.ticket.player_id(index).as_str())),
             "$roles" => list(player?.roles.iter().collect()),
             "$regions" => list(player?.latencies.iter().map(|(region, _)| region).collect()),
-            _ => return self.ticket.attribute_of(index, name, pool).map(Cow::Borrowed),
+            _ => return self.ticket.attribute_of(index, name, pool),
         };
         built_in.map(Cow::Owned)
     }
@@ -180,16 +204,9 @@ impl Entry {
 impl Requirement {
     /// Whether one player's attributes meet it. It has none of the forms that compare two.
     fn is_met_by<'a>(&self, attribute: &impl Fn(&str) -> Option<Cow<'a, Value>>) -> bool {
-        let value = attribute(&self.attribute);
-        let has_one_of = |list: &[Scalar]| value.iter().flat_map(|value| value.scalars()).any(|own| list.contains(own));
         match &self.form {
-            Form::OneOf(list) => has_one_of(list),
-            Form::NoneOf(list) => !has_one_of(list),
-            Form::Range { min, max } => {
-                value.as_deref().and_then(Value::number).is_some_and(|number| (*min..=*max).contains(&number))
-            }
             Form::Any(nested) => nested.is_empty() || nested.iter().any(|one| one.is_met_by(attribute)),
-            Form::Within(_) | Form::Shared => false,
+            form => form.is_met_by(attribute(&self.attribute).as_deref()),
         }
     }
 }

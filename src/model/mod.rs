@@ -1,12 +1,14 @@
 //! Tickets, pool settings and limits: plain data and its validation. No I/O and no clock.
 
 mod constraint;
+mod eligibility;
 mod invalid;
 mod latest;
 pub mod limits;
 mod lineup;
 mod measure;
 mod party;
+mod player_views;
 mod rating;
 mod requirement;
 mod settings;
@@ -16,20 +18,21 @@ mod value;
 mod waits;
 
 pub use constraint::{Bound, MatchConstraint, MatchRules, Rule, version_at};
+pub use eligibility::{Exemptions, Origin};
 pub use invalid::{Invalid, Within, check_exact, check_name, check_not_negative, check_number, check_size};
 pub use latest::Latest;
 pub use lineup::{Lineup, Seat, Team};
 pub use measure::{BUILT_IN_ATTRIBUTES, Measure, MeasureKind, OfParty, Over, PARTY_SIZE, Reads};
-pub use party::shared_values;
+pub use player_views::{PlayerViews, shared_values};
 pub use rating::{Rating, RatingModel};
 pub use requirement::{Affinity, Form, LATENCY, Relaxation, Requirement};
 pub use settings::{
     AvoidScope, Delivery, LookAhead, OnRulesError, PartyRule, PoolSettings, RelaxBy, Seats, ShortMatchTeams, Strategy,
-    TeamFormation, TeamShape, Widening,
+    TeamFormation, TeamShape, Widening, holds_skill,
 };
 pub use ticket::{Backfill, Entry, Player, Ticket};
 pub use time::{Time, seconds};
-pub use value::{Attributes, Scalar, Text, Value};
+pub use value::{Attributes, Scalar, Text, Value, is_within};
 pub use waits::{Profile, WaitModel};
 
 /// The pool of a ticket that names none.

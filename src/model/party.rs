@@ -4,45 +4,76 @@ use std::borrow::Cow;
 
 use pathfinding::kuhn_munkres::kuhn_munkres;
 use pathfinding::matrix::Matrix;
+use smallvec::SmallVec;
 
-use super::{Attributes, Form, PartyRule, Player, PoolSettings, Scalar, TeamShape, Text, Ticket, Value};
+use super::{Attributes, PartyRule, Player, PoolSettings, Rating, Scalar, TeamShape, Text, Ticket, Value};
 
 impl Ticket {
-    /// The ticket's own attributes, then those it lacks and its players have, then the pool's defaults.
+    /// The ticket's own attributes, then those it lacks and its players have, then the pool's defaults. Its skill is
+    /// among them, however it was given.
     #[inline]
     pub fn all_attributes(&self, pool: &PoolSettings) -> Cow<'_, Attributes> {
+        let has_defaults = !pool.attribute_defaults.0.is_empty() || pool.default_skill.is_some();
+        if self.players.is_empty() && !has_defaults && self.attributes.get("mu").is_none() {
+            return Cow::Borrowed(&self.attributes);
+        }
         let mut all = Cow::Borrowed(&self.attributes);
+        let skill = &pool.skill_attribute;
+        if all.get(skill).is_none() {
+            let ordinal = ordinal_in(&self.attributes).or_else(|| self.ordinal_of_party(pool));
+            if let Some(value) = ordinal.map(Value::from).or_else(|| self.combined(skill, pool)) {
+                all.to_mut().0.push((skill.clone(), value));
+            }
+        }
         let of_players = self.players.iter().flat_map(|player| &player.attributes.0);
         for (name, _) in of_players.chain(&pool.attribute_defaults.0) {
-            if all.get(name).is_none() {
-                let values: Vec<_> =
-                    (0..self.seats()).filter_map(|index| self.attribute_of(index, name, pool)).collect();
-                if !values.is_empty() {
-                    all.to_mut().0.push((name.clone(), combine(&values, pool.party_rule(name))));
-                }
+            if all.get(name).is_none()
+                && let Some(value) = self.combined(name, pool)
+            {
+                all.to_mut().0.push((name.clone(), value));
             }
         }
         all
     }
 
-    /// An attribute of the player at `index`: their own, else the ticket's, else the pool's default.
-    pub(super) fn attribute_of<'a>(&'a self, index: usize, name: &str, pool: &'a PoolSettings) -> Option<&'a Value> {
-        let stated = |name: &str| {
-            self.players.get(index).and_then(|player| player.attributes.get(name)).or_else(|| self.attributes.get(name))
-        };
-        // A map that is given takes the place of the whole default one.
-        let is_replaced = |(end, _): (usize, _)| {
-            stated(&name[..end]).is_some() && pool.attribute_defaults.get(&name[..end]).is_some()
-        };
-        stated(name).or_else(|| pool.attribute_defaults.get(name).filter(|_| !name.match_indices('.').any(is_replaced)))
+    /// One value for the party, from the values of those players who have one.
+    fn combined(&self, name: &str, pool: &PoolSettings) -> Option<Value> {
+        let values: SmallVec<[_; 8]> =
+            (0..self.seats()).filter_map(|index| self.attribute_of(index, name, pool)).collect();
+        let values: SmallVec<[_; 8]> = values.iter().map(Cow::as_ref).collect();
+        (!values.is_empty()).then(|| combine(&values, pool.party_rule(name)))
     }
 
-    /// The skill of the player at `index`: their own, else the ticket's, else the pool's default.
+    /// An attribute of the player at `index`: their own, else the ticket's, else the pool's default. In each of those
+    /// places, `mu` and `sigma` give the skill if that is not stated.
+    pub(super) fn attribute_of<'a>(
+        &'a self,
+        index: usize,
+        name: &str,
+        pool: &'a PoolSettings,
+    ) -> Option<Cow<'a, Value>> {
+        let is_skill = name == pool.skill_attribute;
+        let find = |attributes: &'a Attributes| match attributes.get(name) {
+            None if is_skill => ordinal_in(attributes).map(|ordinal| Cow::Owned(ordinal.into())),
+            found => found.map(Cow::Borrowed),
+        };
+        let own = self.players.get(index).map(|player| &player.attributes);
+        let stated = || own.into_iter().chain([&self.attributes]);
+        // A map that is given takes the place of the whole default one.
+        let is_replaced = |(end, _): (usize, _)| {
+            stated().any(|attributes| attributes.get(&name[..end]).is_some())
+                && pool.attribute_defaults.get(&name[..end]).is_some()
+        };
+        (stated().find_map(find))
+            .or_else(|| find(&pool.attribute_defaults).filter(|_| !name.match_indices('.').any(is_replaced)))
+            .or_else(|| pool.default_skill.filter(|_| is_skill).map(|skill| Cow::Owned(skill.into())))
+    }
+
+    /// The skill of the player at `index`. One who has none counts as 0.
     #[inline]
     pub fn skill(&self, index: usize, pool: &PoolSettings) -> f64 {
-        let own = self.players.get(index).and_then(|player| skill_in(&player.attributes, pool));
-        let stated = own.or_else(|| skill_in(&self.attributes, pool));
-        stated.or_else(|| skill_in(&pool.attribute_defaults, pool)).unwrap_or(pool.default_skill)
+        let skill = self.attribute_of(index, &pool.skill_attribute, pool).and_then(|skill| skill.number());
+        skill.or(pool.default_skill).unwrap_or(0.0)
     }
 
     /// The skill at which each player counts toward a team's, where that is not their own: a party's
@@ -51,26 +82,36 @@ impl Ticket {
         if self.players.len() < 2 {
             return None;
         }
-        if let Some(stated) = skill_in(&self.attributes, pool) {
+        if let Some(stated) = self.attributes.number(&pool.skill_attribute).or_else(|| ordinal_in(&self.attributes)) {
             return Some(stated);
         }
         let skills = (0..self.seats()).map(|index| self.skill(index, pool));
         match pool.party_rule(&pool.skill_attribute) {
             PartyRule::Min => skills.reduce(f64::min),
             PartyRule::Max => skills.reduce(f64::max),
-            PartyRule::Mean if ["mu", "sigma"].iter().all(|name| pool.party_rule(name) == PartyRule::Mean) => None,
-            PartyRule::Mean => {
-                let combined = self.all_attributes(pool);
-                skill_in(&combined, pool).filter(|_| combined.get(&pool.skill_attribute).is_none())
-            }
+            PartyRule::Mean => self.ordinal_of_party(pool),
         }
     }
 
-    /// The regions that every player can reach, each with the worst of their latencies.
+    /// The skill of a party's own `mu` and `sigma`, where `partyAttributes` combines those and no skill is stated.
+    fn ordinal_of_party(&self, pool: &PoolSettings) -> Option<f64> {
+        let is_averaged = |name: &str| pool.party_rule(name) == PartyRule::Mean;
+        if is_averaged("mu") && is_averaged("sigma")
+            || !is_averaged(&pool.skill_attribute)
+            || self.players.iter().any(|player| player.attributes.get(&pool.skill_attribute).is_some())
+        {
+            return None;
+        }
+        let number = |name| self.attributes.number(name).or_else(|| self.combined(name, pool)?.number());
+        Some(Rating { mu: number("mu")?, sigma: number("sigma")? }.skill())
+    }
+
+    /// The pool's regions that every player can reach, each with the worst of their latencies.
     /// `None` if no player gives latencies, so that any region suits.
-    pub fn reach(&self) -> Option<Vec<(Text, f64)>> {
+    pub fn reach(&self, pool: &PoolSettings) -> Option<Vec<(Text, f64)>> {
         let mut tables = self.players.iter().map(|player| &player.latencies).filter(|table| !table.is_empty());
         let mut reach = tables.next()?.clone();
+        reach.retain(|(region, _)| pool.plays_in(region));
         for table in tables {
             reach.retain_mut(|(region, worst)| {
                 let theirs = table.iter().find(|(name, _)| name == region);
@@ -78,6 +119,28 @@ impl Ticket {
             });
         }
         Some(reach)
+    }
+
+    /// The value that picks its queue under `partitionBy`. Players' numbers are combined only if `partyAttributes` says how.
+    pub fn partition(&self, pool: &PoolSettings) -> Option<Scalar> {
+        let name = pool.partition_by.as_ref()?;
+        if self.has_one_partition(name, pool) {
+            return self.all_attributes(pool).get(name)?.scalars().first().cloned();
+        }
+        // A roster's players may differ, and so may those of a party that came before the setting.
+        let first_value = |index| self.attribute_of(index, name, pool)?.scalars().first().cloned();
+        self.common_values(name, pool).into_iter().next().or_else(|| (0..self.seats()).find_map(first_value))
+    }
+
+    /// Whether its partition does not depend on its players' values being alike.
+    pub(super) fn has_one_partition(&self, name: &str, pool: &PoolSettings) -> bool {
+        self.seats() == 1 || self.attributes.get(name).is_some() || pool.has_party_rule(name)
+    }
+
+    /// The values of an attribute that all of its players have.
+    pub(super) fn common_values(&self, name: &str, pool: &PoolSettings) -> Vec<Scalar> {
+        let values: Option<Vec<_>> = (0..self.seats()).map(|index| self.attribute_of(index, name, pool)).collect();
+        intersection(&values.iter().flatten().map(Cow::as_ref).collect::<Vec<_>>())
     }
 }
 
@@ -97,36 +160,12 @@ impl TeamShape {
     }
 }
 
-/// For each attribute that a `shared` requirement names, the values that all the tickets have.
-pub fn shared_values(tickets: &[&Ticket], pool: &PoolSettings) -> Attributes {
-    let mut names: Vec<&Text> = Vec::new();
-    for requirement in tickets.iter().flat_map(|ticket| &ticket.requirements).chain(&pool.requirements) {
-        requirement.walk(&mut |name, form| {
-            if *form == Form::Shared && !names.contains(&name) {
-                names.push(name);
-            }
-        });
-    }
-    if names.is_empty() {
-        return Attributes::default();
-    }
-    let all: Vec<_> = tickets.iter().map(|ticket| ticket.all_attributes(pool)).collect();
-    let shared = names.into_iter().filter_map(|name| {
-        let values: Vec<_> = all.iter().map(|attributes| attributes.get(name)).collect::<Option<_>>()?;
-        let common = intersection(&values);
-        (!common.is_empty()).then(|| (name.clone(), Value::List(common)))
-    });
-    Attributes(shared.collect())
-}
-
-/// The pool's skill attribute, or else the OpenSkill ordinal.
+/// The OpenSkill ordinal.
 #[inline]
-fn skill_in(attributes: &Attributes, pool: &PoolSettings) -> Option<f64> {
-    let ordinal = || Some(attributes.number("mu")? - 3.0 * attributes.number("sigma")?);
-    attributes.number(&pool.skill_attribute).or_else(ordinal)
+fn ordinal_in(attributes: &Attributes) -> Option<f64> {
+    Some(Rating { mu: attributes.number("mu")?, sigma: attributes.number("sigma")? }.skill())
 }
 
-/// One value for a party, from the values of those players who have one.
 fn combine(values: &[&Value], rule: PartyRule) -> Value {
     if values.iter().any(|value| matches!(value, Value::List(_))) {
         return Value::List(intersection(values));

@@ -89,6 +89,11 @@ impl RatingModel {
         Err(Invalid::new("kappa", format_args!("is {}; it must be above 0, and at most 1", self.kappa)))
     }
 
+    /// How large its scale is beside OpenSkill's usual one.
+    pub fn scale(&self) -> f64 {
+        self.newcomer.sigma / Self::default().newcomer.sigma
+    }
+
     /// Variance grows with the time away, as in a random walk.
     pub fn after_absence(&self, rating: Rating, absence: Duration) -> Rating {
         if self.sigma_per_day == 0.0 || rating.sigma >= self.newcomer.sigma {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::invalid::check_not_negative;
 use super::value::{check_comparable, check_scalars};
-use super::{Invalid, Scalar, Text, Within, check_name, check_number, check_size, limits};
+use super::{Invalid, Scalar, Text, Value, Within, check_name, check_number, check_size, limits};
 
 /// In an affinity, the latency in the best region that two tickets share.
 pub const LATENCY: &str = "$latencyMs";
@@ -58,6 +58,19 @@ pub struct Affinity {
 impl Form {
     /// The form of a dropped requirement.
     pub const ALWAYS: Form = Form::Any(Vec::new());
+
+    /// Whether a value meets it. False for the forms that look at more than one value.
+    pub(super) fn is_met_by(&self, value: Option<&Value>) -> bool {
+        let has_one_of = |list: &[Scalar]| value.iter().flat_map(|value| value.scalars()).any(|own| list.contains(own));
+        match self {
+            Form::OneOf(list) => has_one_of(list),
+            Form::NoneOf(list) => !has_one_of(list),
+            Form::Range { min, max } => {
+                value.and_then(Value::number).is_some_and(|number| (*min..=*max).contains(&number))
+            }
+            Form::Any(_) | Form::Within(_) | Form::Shared => false,
+        }
+    }
 }
 
 impl Requirement {

@@ -5,9 +5,12 @@ use std::time::Duration;
 use super::invalid::check_not_negative;
 use super::requirement::check_wishes;
 use super::{
-    Affinity, Attributes, Invalid, MatchRules, Measure, RatingModel, Requirement, Text, Ticket, Within, check_name,
-    check_number, check_size, limits,
+    Affinity, Attributes, Form, Invalid, MatchRules, Measure, Origin, RatingModel, Reads, Requirement, Text, Ticket,
+    Within, check_name, check_number, check_size, is_within, limits,
 };
+
+/// For a ticket from a player token, which no backend is there to cancel.
+const PLAYER_KEEP_ALIVE: Duration = Duration::from_secs(60);
 
 /// A pool's settings, with every default filled in. docs/configuration.md describes each.
 #[derive(Debug, Clone, PartialEq)]
@@ -15,6 +18,7 @@ pub struct PoolSettings {
     /// The least is that of the last of `least_seats`, if there are any.
     pub seats: Seats,
     pub fill_wait: Duration,
+    pub fill_wait_is_default: bool,
     /// The smallest match, by the rising wait of its oldest ticket. Empty if that does not change.
     pub least_seats: Vec<(Duration, usize)>,
     pub short_match_teams: ShortMatchTeams,
@@ -31,9 +35,10 @@ pub struct PoolSettings {
     pub max_round_tickets: usize,
     pub on_rules_error: OnRulesError,
     pub skill_attribute: Text,
-    pub default_skill: f64,
+    pub default_skill: Option<f64>,
     pub party_attributes: Vec<(Text, PartyRule)>,
     pub look_ahead: LookAhead,
+    /// Infinite where strictness does not apply.
     pub strict_disparity: f64,
     pub strict_patience: Option<Duration>,
     pub max_latency_ms: Widening,
@@ -49,6 +54,9 @@ pub struct PoolSettings {
     pub reserve_after: Option<Duration>,
     pub delivery: Delivery,
     pub player_may_set: Vec<Text>,
+    pub player_may_see: Vec<Text>,
+    /// Empty for any.
+    pub regions: Vec<Text>,
     pub decline_cooldown: Option<Duration>,
     pub is_warm_up: bool,
     pub ratings: Option<RatingModel>,
@@ -60,6 +68,7 @@ pub struct PoolSettings {
 pub struct Delivery {
     pub allocator: Option<Text>,
     pub assign_within: Option<Duration>,
+    pub assign_within_is_default: bool,
     pub max_unassigned: Option<usize>,
 }
 
@@ -188,6 +197,7 @@ impl Default for PoolSettings {
         Self {
             seats: Seats::exactly(2),
             fill_wait: Duration::ZERO,
+            fill_wait_is_default: false,
             least_seats: Vec::new(),
             short_match_teams: ShortMatchTeams::default(),
             teams: Vec::new(),
@@ -201,10 +211,10 @@ impl Default for PoolSettings {
             max_round_tickets: usize::MAX,
             on_rules_error: OnRulesError::default(),
             skill_attribute: Text::const_new("skill"),
-            default_skill: 0.0,
+            default_skill: None,
             party_attributes: Vec::new(),
             look_ahead: LookAhead::default(),
-            strict_disparity: 3.0,
+            strict_disparity: f64::INFINITY,
             strict_patience: None,
             max_latency_ms: Widening::default(),
             max_team_skill_gap: Widening::default(),
@@ -219,6 +229,8 @@ impl Default for PoolSettings {
             reserve_after: None,
             delivery: Delivery::default(),
             player_may_set: Vec::new(),
+            player_may_see: Vec::new(),
+            regions: Vec::new(),
             decline_cooldown: None,
             is_warm_up: false,
             ratings: None,
@@ -231,6 +243,47 @@ impl PoolSettings {
     pub fn party_rule(&self, attribute: &str) -> PartyRule {
         let rule = self.party_attributes.iter().find(|(name, _)| name == attribute);
         rule.map(|(_, rule)| *rule).unwrap_or_default()
+    }
+
+    pub fn has_party_rule(&self, attribute: &str) -> bool {
+        self.party_attributes.iter().any(|(name, _)| name == attribute)
+    }
+
+    pub fn plays_in(&self, region: &str) -> bool {
+        self.regions.is_empty() || self.regions.iter().any(|listed| listed == region)
+    }
+
+    pub fn keep_alive_for(&self, origin: Origin) -> Option<Duration> {
+        self.keep_alive.or((origin == Origin::Player).then_some(PLAYER_KEEP_ALIVE))
+    }
+
+    /// The longest that a ticket waits here.
+    pub fn max_age_of(&self, ticket: &Ticket) -> Option<Duration> {
+        ticket.max_age.into_iter().chain(self.max_age).min()
+    }
+
+    /// The attributes that give a player a skill.
+    pub fn skill_names(&self) -> [&str; 3] {
+        [&self.skill_attribute, "mu", "sigma"]
+    }
+
+    /// Whether its settings compute with an attribute.
+    pub fn reads_as_a_number(&self, name: &str) -> bool {
+        let mut is_a_number = self.skill_names().contains(&name)
+            || self.affinities.iter().any(|affinity| affinity.attribute == name && affinity.margin > 0.0)
+            || self.measures_of(name).any(|measure| measure.kind.reads() == Reads::Number);
+        let filters = self.rules.measures.iter().filter_map(|measure| measure.filter.as_ref());
+        for requirement in self.requirements.iter().chain(filters) {
+            requirement.walk(&mut |attribute, form| {
+                is_a_number |= attribute == name && matches!(form, Form::Within(_) | Form::Range { .. });
+            });
+        }
+        is_a_number
+    }
+
+    /// Whether skill bears on its matches, even if no requirement or affinity names it.
+    pub(super) fn weighs_skill(&self) -> bool {
+        self.teams.len() > 1 || self.ratings.is_some() || self.strict_disparity.is_finite()
     }
 
     pub fn measures_of(&self, attribute: &str) -> impl Iterator<Item = &Measure> {
@@ -250,7 +303,8 @@ impl PoolSettings {
     /// These settings for a lone round, which has no later arrivals to hold out for.
     pub fn without_hold(&self) -> Self {
         let look_ahead = LookAhead { wait: Duration::ZERO, ..self.look_ahead };
-        Self { look_ahead, gather: Some(Duration::ZERO), ..self.clone() }
+        let fill_wait = if self.fill_wait_is_default { Duration::ZERO } else { self.fill_wait };
+        Self { look_ahead, fill_wait, gather: Some(Duration::ZERO), ..self.clone() }
     }
 
     /// The roles of all teams, each once.
@@ -277,11 +331,10 @@ impl PoolSettings {
             return Err(Invalid::new(field, "is 0, so nothing could match; leave it out for the default"));
         }
         check_name("skillAttribute", &self.skill_attribute)?;
-        check_number("defaultSkill", self.default_skill)?;
+        check_number("defaultSkill", self.default_skill.unwrap_or_default())?;
         check_size("partyAttributes", self.party_attributes.len(), limits::ATTRIBUTES, "attributes")?;
         check_size("lookAheadWindow", self.look_ahead.window, limits::LOOK_AHEAD_WINDOW, "players")?;
         check_not_negative("skipNudgeRate", self.look_ahead.nudge_rate)?;
-        check_not_negative("strictMatchmakingMaxDisparity", self.strict_disparity)?;
         for (field, widening) in [("maxLatencyMs", &self.max_latency_ms), ("maxTeamSkillGap", &self.max_team_skill_gap)]
         {
             check_size("relax", widening.0.len(), limits::LIST_VALUES, "steps")?;
@@ -301,22 +354,23 @@ impl PoolSettings {
         let defaults = Ticket { attributes: self.attribute_defaults.clone(), ..Ticket::default() };
         let defaults = defaults.attributes.validate().and_then(|()| defaults.check_numbers(self));
         defaults.map_err(|invalid| invalid.renamed("attributes", "attributeDefaults"))?;
-        check_size("playerMaySet", self.player_may_set.len(), limits::ATTRIBUTES, "attributes")?;
-        for (index, name) in self.player_may_set.iter().enumerate() {
-            check_name("", name).within_item("playerMaySet", index)?;
+        for (field, names, most) in [
+            ("playerMaySet", &self.player_may_set, limits::ATTRIBUTES),
+            ("playerMaySee", &self.player_may_see, limits::ATTRIBUTES),
+            ("regions", &self.regions, limits::REGIONS),
+        ] {
+            check_size(field, names.len(), most, "names")?;
+            for (index, name) in names.iter().enumerate() {
+                check_name("", name).within_item(field, index)?;
+            }
+        }
+        if let Some(name) = self.player_may_set.iter().find(|name| holds_skill(name, &self.skill_attribute)) {
+            let problem =
+                format_args!("has {name:?}, with which players could choose their skill; put that in their tokens");
+            return Err(Invalid::new("playerMaySet", problem));
         }
         if let Some(model) = &self.ratings {
             model.validate().within("ratings")?;
-            let holds_skill =
-                |map: &str| self.skill_attribute.strip_prefix(map).is_some_and(|key| key.starts_with('.'));
-            let is_rated =
-                |name: &&Text| [&self.skill_attribute, "mu", "sigma"].contains(&name.as_str()) || holds_skill(name);
-            if let Some(name) = self.player_may_set.iter().find(is_rated) {
-                return Err(Invalid::new(
-                    "playerMaySet",
-                    format_args!("has {name:?}, with which players could pass over their ratings"),
-                ));
-            }
         }
         if self.decline_cooldown.is_some() && self.accept.is_none() {
             return Err(Invalid::new("declineCooldownSeconds", "needs a ready check; set acceptSeconds"));
@@ -333,8 +387,8 @@ impl PoolSettings {
     fn validate_sizes(&self) -> Result<(), Invalid> {
         let Seats { min, max } = self.seats;
         let field = if self.teams.is_empty() { "matchSize" } else { "teams" };
-        if max < 2 {
-            return Err(Invalid::new(field, format_args!("gives a match size of {max}; it must be at least 2")));
+        if max == 0 {
+            return Err(Invalid::new(field, "gives a match size of 0; it must be at least 2"));
         }
         check_size(field, max, limits::MATCH_PLAYERS, "players")?;
         if let Some(teams) = self.team_seats().filter(|teams| teams.max != max) {
@@ -355,7 +409,7 @@ impl PoolSettings {
         }
     }
 
-    /// Refuses a valid ticket that could never match in this pool.
+    /// Refuses a valid ticket whose shape does not suit this pool. [`PoolSettings::check_eligible`] has the rest.
     pub fn admit(&self, ticket: &Ticket) -> Result<(), Invalid> {
         let largest_team = self.teams.iter().map(|team| team.seats.max).max();
         let (room, place) = largest_team.map_or((self.seats.max, "a match"), |size| (size, "the largest team"));
@@ -380,9 +434,11 @@ impl PoolSettings {
         {
             return Err(Invalid::new("players", "no team has a role for each player of this party"));
         }
-        if ticket.players.len() > 1 && ticket.reach().is_some_and(|reach| reach.is_empty()) {
-            return Err(Invalid::new("players", "no region is in every player's latencyMs"));
-        }
         ticket.check_numbers(self)
     }
+}
+
+/// Whether an attribute can give a player a skill: the skill itself, the map that holds it, `mu` or `sigma`.
+pub fn holds_skill(attribute: &str, skill_attribute: &str) -> bool {
+    is_within(skill_attribute, attribute) || ["mu", "sigma"].contains(&attribute)
 }

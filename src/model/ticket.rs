@@ -150,7 +150,9 @@ impl Ticket {
             self.check_large_ids(name, value, pool)?;
             let Some(Scalar::Text(text)) = value.scalars().first() else { continue };
             let quoted_number = text.trim().parse::<f64>().is_ok();
-            let mut needs_number = quoted_number && [pool.skill_attribute.as_str(), "mu", "sigma"].contains(&&**name);
+            // A skill such as "gold" is a mere text only where nothing would count it as 0.
+            let is_meant_as_skill = pool.weighs_skill() || text.contains(|letter: char| letter.is_ascii_digit());
+            let mut needs_number = is_meant_as_skill && pool.skill_names().contains(&name.as_str());
             let mut affinities = self.affinities.iter().chain(&pool.affinities);
             needs_number |= affinities.any(|affinity| affinity.attribute == name && affinity.margin > 0.0);
             needs_number |= pool.measures_of(name).any(|measure| measure.kind.reads() == Reads::Number);

@@ -85,6 +85,11 @@ impl Attributes {
     }
 }
 
+/// Whether an attribute is another, or a key of that map, as "maps.dust" is of "maps".
+pub fn is_within(attribute: &str, outer: &str) -> bool {
+    attribute.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
 pub(super) fn check_scalars(scalars: &[Scalar]) -> Result<(), Invalid> {
     check_size("", scalars.len(), limits::LIST_VALUES, "values")?;
     scalars.iter().try_for_each(|scalar| match scalar {

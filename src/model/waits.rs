@@ -67,7 +67,7 @@ impl Profile {
     pub fn of(ticket: &Ticket, pool: &PoolSettings) -> Self {
         let mut traits = SmallVec::<[u32; 8]>::new();
         traits.push(Trait::PartySize.with(&[ticket.seats() as u8]));
-        if let Some((region, ms)) = ticket.reach().into_iter().flatten().min_by(|a, b| a.1.total_cmp(&b.1)) {
+        if let Some((region, ms)) = ticket.reach(pool).into_iter().flatten().min_by(|a, b| a.1.total_cmp(&b.1)) {
             traits.push(Trait::NearestRegion.with(region.as_bytes()));
             if ms > pool.max_latency_ms.at(Duration::ZERO) {
                 traits.push(Trait::FarFromEveryRegion.with(&[]));

@@ -13,6 +13,7 @@ use wasmtime::component::Component;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128_with_seed};
 
 use crate::model::limits;
+use crate::state::{create_private_folder, make_private, private_file};
 
 /// Where release 0.1.0 kept its entries, which have no checksums.
 const OLD_SUBFOLDER: &str = "modules";
@@ -25,9 +26,10 @@ pub struct CompileCache {
 
 impl CompileCache {
     pub fn open(folder: &Path, engine: &Engine) -> Option<Self> {
-        std::fs::create_dir_all(folder)
+        create_private_folder(folder)
             .inspect_err(|error| tracing::warn!(%error, "compiled modules will not be cached"))
             .ok()?;
+        make_private(folder);
         std::fs::remove_dir_all(folder.join(OLD_SUBFOLDER)).ok();
         let mut build = Xxh3::new();
         (env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut build);
@@ -58,7 +60,7 @@ impl CompileCache {
         let (name, draft) = (self.name(sha256), self.folder.join(format!("{:016x}.new", fastrand::u64(..))));
         let write = || {
             self.make_room(code.len() as u64)?;
-            let mut file = File::create(&draft)?;
+            let mut file = private_file().truncate(true).open(&draft)?;
             file.write_all(&code)?;
             file.write_all(&checksum(&name, &code))?;
             drop(file);

@@ -229,11 +229,13 @@ impl Guest {
     }
 
     pub(super) fn match_details(&self, members: &[Handle], region: &str) -> game::MatchDetails {
-        let tickets: Vec<_> = members.iter().filter_map(|member| Some(&self.entry(*member)?.ticket)).collect();
-        let hashes = tickets.iter().map(|ticket| xxh3_64_with_seed(ticket.id.as_bytes(), self.context.seed));
+        let entries = || members.iter().filter_map(|member| self.entry(*member));
+        let roster = entries().find(|entry| entry.backfill.is_some()).map(|entry| &entry.ticket);
+        let parties: Vec<_> = entries().filter(|entry| entry.backfill.is_none()).map(|entry| &entry.ticket).collect();
+        let hashes = entries().map(|entry| xxh3_64_with_seed(entry.ticket.id.as_bytes(), self.context.seed));
         game::MatchDetails {
             region: region.to_owned(),
-            shared_values: bindings::attributes(&shared_values(&tickets, &self.settings)),
+            shared_values: bindings::attributes(&shared_values(roster, &parties, &self.settings)),
             seed: hashes.fold(0, u64::wrapping_add),
         }
     }

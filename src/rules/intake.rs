@@ -7,7 +7,7 @@ use super::bindings::{self, game, wit};
 use super::guest::Guest;
 use super::journal::clip;
 use crate::engine::{Handle, Hook, HookFailed, Hooks};
-use crate::model::{Entry, Invalid, Lineup, OnRulesError, Seat, Team, Time, Within, limits};
+use crate::model::{Entry, Exemptions, Invalid, Lineup, OnRulesError, Seat, Team, Time, Within, limits};
 use crate::wire::internal::EventRecord;
 use crate::wire::internal::event_record::Kind;
 use crate::wire::{attributes_from_wire, attributes_to_wire, stored_entry, v1, valid_ticket};
@@ -28,6 +28,11 @@ pub enum Rejection {
 impl Guest {
     pub fn has(&self, hook: Hook) -> bool {
         self.offer.hooks.contains(&hook)
+    }
+
+    /// The checks that it spares a frontend's tickets.
+    pub fn exemptions(&self) -> Exemptions {
+        Exemptions { requirements_are_replaced: self.offer.ignores_requirements(), ..Exemptions::default() }
     }
 
     /// What a valid ticket becomes, with what is remembered and then by the `admit` hook. It is still valid then.

@@ -1,25 +1,34 @@
 //! Reading a script from a file: JSON events, or a CSV of arrivals as a spreadsheet saves it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use prost_types::value::Kind;
 
+use super::arrival_times::ArrivalTimes;
 use super::players::TRUE_SKILL;
 use super::{Answers, Script};
-use crate::config::{Cell, DateOrder, FileError, LIST_SEPARATOR, Sheet, TextFile};
+use crate::config::{Cell, Config, Contents, FileError, LIST_SEPARATOR, Sheet, TextFile};
 use crate::model::{Invalid, Time};
 use crate::wire::internal::Event;
 use crate::wire::internal::event::Action;
-use crate::wire::v1;
+use crate::wire::{settings_from_wire, v1};
 
 /// The year 2200 in Unix time. A larger `at` is most likely in milliseconds.
 const LATEST_SECONDS: f64 = 7_258_118_400.0;
-pub const KNOWN_COLUMNS: [&str; 9] = ["at", "player", "pool", "strict", "roles", "skill", "mu", "sigma", TRUE_SKILL];
+const TEXT_COLUMNS: [&str; 5] = ["player", "pool", "strict", "roles", "avoid"];
+const NUMBER_COLUMNS: [&str; 8] =
+    ["at", "skill", "mu", "sigma", TRUE_SKILL, "priority", "agePriority", "maxAgeSeconds"];
+/// A region's name follows it.
+const LATENCY_PREFIX: &str = "latencyMs.";
+
+pub fn known_columns() -> impl Iterator<Item = &'static str> {
+    TEXT_COLUMNS.into_iter().chain(NUMBER_COLUMNS)
+}
 
 /// Reads events or arrivals, whichever the file holds. Arrivals that name no pool go to `pool`.
-pub fn read_arrivals(file: &TextFile, pool: &str) -> Result<Script, FileError> {
+pub fn read_arrivals(file: &TextFile, pool: &str, config: &Config) -> Result<Script, FileError> {
     let is_json = file.text.trim_start().chars().next().is_none_or(|first| matches!(first, '{' | '[' | '/'));
-    let mut events = if is_json { file.items(read_event)? } else { read_csv(file, pool)? };
+    let mut events = if is_json { file.items(read_event)? } else { read_csv(file, pool, config)? };
     events.sort_by_key(|(at, _)| *at);
     Ok(Script::new(events, if is_json { Answers::Scripted } else { Answers::Automatic }))
 }
@@ -36,22 +45,55 @@ fn time(seconds: f64) -> Result<Time, Invalid> {
     Ok(Time::from_seconds(seconds))
 }
 
-fn read_csv(file: &TextFile, pool: &str) -> Result<Vec<(Time, Action)>, FileError> {
-    let sheet = Sheet::read(file, "at", column_name, |column| !["player", "pool", "roles"].contains(&column))?;
+fn read_csv(file: &TextFile, pool: &str, config: &Config) -> Result<Vec<(Time, Action)>, FileError> {
+    let pools: Vec<_> = config.entries().flat_map(|(_, pool)| settings_from_wire(&pool.settings)).collect();
+    let contents = |column: &str| match column {
+        _ if TEXT_COLUMNS.contains(&column) => Contents::Texts,
+        _ if holds_only_numbers(column) || pools.iter().any(|pool| pool.reads_as_a_number(column)) => Contents::Numbers,
+        _ => Contents::Either,
+    };
+    let sheet = Sheet::read(file, "at", column_name, contents)?;
     let sheet = sheet.ok_or_else(|| file.error(1, "is neither JSON nor a CSV whose header has the column at"))?;
-    let date_order = DateOrder::shown_by(sheet.column("at"));
-    let mut reader = ArrivalReader { sheet: &sheet, date_order, pool, visits: HashMap::new(), rows: 0 };
+    let is_of_codes = |column: &&str| contents(column) == Contents::Either && holds_codes(&sheet, column);
+    let codes = sheet.columns.iter().map(String::as_str).filter(is_of_codes).collect();
+    let mut reader =
+        ArrivalReader { sheet: &sheet, times: ArrivalTimes::new(&sheet), codes, pool, visits: HashMap::new(), rows: 0 };
     sheet.map_rows(|cells| reader.arrival(cells))
 }
 
 /// The columns that mean something to us match in any case. An attribute's name is otherwise taken as it is.
 fn column_name(header: &str) -> String {
-    KNOWN_COLUMNS.into_iter().find(|name| name.eq_ignore_ascii_case(header)).unwrap_or(header).to_owned()
+    let is_named = |name: &str, stated: &str| name.eq_ignore_ascii_case(&stated.replace(['_', ' '], ""));
+    let name = match header.split_once('.') {
+        Some((field, region)) if is_named("latencyMs", field) => return format!("{LATENCY_PREFIX}{region}"),
+        Some((field, attribute)) if is_named("attributes", field) => attribute,
+        _ => header,
+    };
+    known_columns().find(|known| is_named(known, name)).unwrap_or(name).to_owned()
+}
+
+fn holds_only_numbers(column: &str) -> bool {
+    NUMBER_COLUMNS.contains(&column) || column.starts_with(LATENCY_PREFIX)
+}
+
+/// Whether reading a column's values as numbers would lose what tells them apart, as with 007, or 1.10 beside 1.1.
+fn holds_codes(sheet: &Sheet, column: &str) -> bool {
+    let mut spellings = HashMap::new();
+    sheet.column(column).flat_map(items).any(|item| {
+        let Ok(Some(number)) = sheet.number(column, item) else { return false };
+        matches!(item.as_bytes(), [b'0', b'0'..=b'9', ..]) || *spellings.entry(number.to_bits()).or_insert(item) != item
+    })
+}
+
+fn items(cell: &str) -> impl Iterator<Item = &str> {
+    cell.split(LIST_SEPARATOR).map(str::trim)
 }
 
 struct ArrivalReader<'a> {
     sheet: &'a Sheet<'a>,
-    date_order: DateOrder,
+    times: ArrivalTimes<'a>,
+    /// The columns whose digits are texts.
+    codes: HashSet<&'a str>,
     pool: &'a str,
     /// How often each player has come, so that each of their tickets has an id of its own.
     visits: HashMap<String, usize>,
@@ -66,10 +108,17 @@ impl ArrivalReader<'_> {
         let mut at = None;
         for Cell { column, text, .. } in cells {
             match column {
-                "at" => at = Some(self.time(text)?),
+                "at" => at = Some(time(self.times.next_seconds(text)?)?),
                 "player" => player.id = text.to_owned(),
                 "pool" => ticket.pool = text.to_owned(),
-                "roles" => player.roles = text.split(LIST_SEPARATOR).map(|role| role.trim().to_owned()).collect(),
+                "roles" => player.roles = items(text).map(str::to_owned).collect(),
+                "avoid" => player.avoid = items(text).map(str::to_owned).collect(),
+                "priority" => ticket.priority = self.number(column, text)?,
+                "agePriority" => ticket.age_priority = self.number(column, text)?,
+                "maxAgeSeconds" => ticket.max_age_seconds = self.number(column, text)?,
+                _ if let Some(region) = column.strip_prefix(LATENCY_PREFIX) => {
+                    player.latency_ms.insert(region.to_owned(), self.number(column, text)?);
+                }
                 "strict" => player.strict = Some(flag(text)?),
                 name => drop(
                     ticket.attributes.get_or_insert_default().fields.insert(name.to_owned(), self.value(name, text)?),
@@ -82,26 +131,21 @@ impl ArrivalReader<'_> {
         Ok((at.ok_or_else(|| Invalid::new("at", "is empty; give the arrival's time"))?, Action::Submit(ticket)))
     }
 
-    /// Seconds, a time of day, or a date with or without a time. With no offset, UTC.
-    fn time(&self, cell: &str) -> Result<Time, Invalid> {
-        match self.sheet.number("at", cell)? {
-            Some(seconds) => time(seconds),
-            None => time(self.date_order.read("at", cell)?.as_secs_f64()),
-        }
+    fn number(&self, column: &str, cell: &str) -> Result<f64, Invalid> {
+        let no_number = || Invalid::new(column, format_args!("is {cell:?}; it must be a number, or empty"));
+        self.sheet.number(column, cell)?.ok_or_else(no_number)
     }
 
     fn value(&self, column: &str, cell: &str) -> Result<prost_types::Value, Invalid> {
-        let scalar = |cell: &str| match self.sheet.number(column, cell)? {
-            Some(number) => Ok(prost_types::Value::from(number)),
-            None if matches!(column, "skill" | "mu" | "sigma" | TRUE_SKILL) => {
-                Err(Invalid::new(column, format_args!("is {cell:?}; it must be a number, or empty")))
-            }
-            None => Ok(cell.into()),
+        let scalar = |cell: &str| match column {
+            _ if self.codes.contains(column) => Ok(cell.into()),
+            _ if holds_only_numbers(column) => self.number(column, cell).map(prost_types::Value::from),
+            _ => Ok(self.sheet.number(column, cell)?.map_or_else(|| cell.into(), prost_types::Value::from)),
         };
         if !cell.contains(LIST_SEPARATOR) {
             return scalar(cell);
         }
-        let values = cell.split(LIST_SEPARATOR).map(|item| scalar(item.trim())).collect::<Result<_, _>>()?;
+        let values = items(cell).map(scalar).collect::<Result<_, _>>()?;
         Ok(Kind::ListValue(prost_types::ListValue { values }).into())
     }
 }

@@ -1,5 +1,6 @@
 //! The server's own engine and lifecycle, on a virtual clock.
 
+mod arrival_times;
 mod arrivals;
 mod html;
 mod ladder;
@@ -9,7 +10,7 @@ mod population;
 mod report;
 mod world;
 
-pub use self::arrivals::{KNOWN_COLUMNS, read_arrivals};
+pub use self::arrivals::{known_columns, read_arrivals};
 pub use self::html::page;
 pub use self::players::{Answers, Mishaps, Script};
 pub use self::population::Population;

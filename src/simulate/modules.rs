@@ -11,7 +11,7 @@ use crate::director::{Docket, owners_in, read_memory};
 use crate::engine::Hook;
 use crate::lifecycle::{Refusal, events, execute_one, lists};
 use crate::matchmaker::StartedRules;
-use crate::model::{OnRulesError, PoolSettings, Time, limits};
+use crate::model::{Exemptions, OnRulesError, PoolSettings, Time, limits};
 use crate::rules::{self, Guest, Host, Journal, RulesError};
 use crate::state::{Key, Record, Store};
 use crate::wire::v1;
@@ -20,8 +20,8 @@ pub struct Modules<'a> {
     config: &'a Config,
     host: &'a Host,
     journals: BTreeMap<String, Journal>,
-    /// By pool. `None` if it has neither `admit` nor `events`.
-    intakes: BTreeMap<String, Option<Guest>>,
+    /// By pool. There is no guest if it has neither `admit` nor `events`.
+    intakes: BTreeMap<String, (Option<Guest>, Exemptions)>,
 }
 
 impl<'a> Modules<'a> {
@@ -38,19 +38,29 @@ impl<'a> Modules<'a> {
         Ok(self.start_guest(name, settings, now)?.map(|(guest, version)| (Box::new(guest) as _, version)))
     }
 
+    /// What a pool's rules spare its tickets. It readies them for [`Modules::admit`].
+    pub fn exemptions(
+        &mut self,
+        name: &str,
+        settings: &Arc<PoolSettings>,
+        now: Time,
+    ) -> Result<Exemptions, SimulationError> {
+        if !self.intakes.contains_key(name) {
+            let guest = self.start_guest(name, settings, now)?.map(|(guest, _)| guest);
+            let exemptions = guest.as_ref().map(Guest::exemptions).unwrap_or_default();
+            let guest = guest.filter(|guest| guest.has(Hook::Admit) || guest.has(Hook::Events));
+            self.intakes.insert(name.to_owned(), (guest, exemptions));
+        }
+        Ok(self.intakes[name].1)
+    }
+
     /// What a pool's rules make of a valid ticket, if they have a say.
     pub fn admit(
         &mut self,
         store: &dyn Store,
         ticket: &v1::Ticket,
-        settings: &Arc<PoolSettings>,
     ) -> Result<Option<Result<v1::Ticket, Refusal>>, SimulationError> {
-        if !self.intakes.contains_key(&ticket.pool) {
-            let guest = self.start_guest(&ticket.pool, settings, store.now())?.map(|(guest, _)| guest);
-            self.intakes
-                .insert(ticket.pool.clone(), guest.filter(|guest| guest.has(Hook::Admit) || guest.has(Hook::Events)));
-        }
-        let Some(Some(guest)) = self.intakes.get_mut(&ticket.pool) else { return Ok(None) };
+        let Some((Some(guest), _)) = self.intakes.get_mut(&ticket.pool) else { return Ok(None) };
         let (memory, _) =
             at_once(read_memory(store, &ticket.pool, owners_in(ticket).collect())).map_err(Refusal::from)?;
         Ok(Some(guest.admit(ticket.clone(), &memory, store.now()).map_err(Refusal::from)))
@@ -64,7 +74,7 @@ impl<'a> Modules<'a> {
             .and_then(|listing| lists::events_pool(&listing.list))
             .unwrap_or_default()
             .to_owned();
-        let Some(Some(guest)) = self.intakes.get_mut(&pool) else { return Ok(()) };
+        let Some((Some(guest), _)) = self.intakes.get_mut(&pool) else { return Ok(()) };
         let hearing = at_once(Docket::read(store, &pool, vec![(key, record)]))?.hear(
             guest,
             OnRulesError::Baseline,

@@ -7,7 +7,7 @@ use prost_types::Struct;
 
 use super::players::TRUE_SKILL;
 use super::{Answers, Script};
-use crate::model::{PoolSettings, Time};
+use crate::model::{LATENCY, PoolSettings, Text, Time};
 use crate::wire::internal::event::Action;
 use crate::wire::v1;
 
@@ -39,6 +39,8 @@ impl Population {
         let seats_by_role: Vec<_> =
             settings.teams.iter().flat_map(|team| &team.roles).flat_map(|(role, seats)| vec![role; *seats]).collect();
 
+        let regions = regions_of(settings);
+
         let mut draw_skill = || self.skill_mean + self.skill_deviation * normal(&mut skills);
         let mut regulars: VecDeque<_> =
             (1..=self.regulars.unwrap_or(0)).map(|number| (format!("p{number}"), draw_skill())).collect();
@@ -49,7 +51,7 @@ impl Population {
             at -= (1.0 - clock.f64()).ln() / self.tickets_a_second;
             let size =
                 if largest_party > 1 && habits.f64() < self.party_share { habits.usize(2..=largest_party) } else { 1 };
-            let home = habits.usize(..REGIONS.len());
+            let home = habits.usize(..if regions.is_empty() { REGIONS.len() } else { regions.len() });
             let player = |index| {
                 let (id, attribute, skill) = match next_regular(&mut regulars, &mut turns) {
                     Some((id, skill)) => (id, TRUE_SKILL, skill),
@@ -60,7 +62,6 @@ impl Population {
                 let mut roles: Vec<_> =
                     (0..choices).map(|_| seats_by_role[habits.usize(..seats_by_role.len())].to_string()).collect();
                 roles.dedup();
-                let regions = REGIONS.iter().enumerate().filter(|_| settings.max_latency_ms.is_set());
                 let latency = |(index, region): (usize, &&str)| {
                     (
                         (*region).to_owned(),
@@ -71,7 +72,7 @@ impl Population {
                     id,
                     attributes: Some(Struct { fields: [(attribute.to_owned(), skill.into())].into() }),
                     roles,
-                    latency_ms: regions.map(latency).collect(),
+                    latency_ms: regions.iter().enumerate().map(latency).collect(),
                     strict: (tempers.f64() < self.strict_share).then_some(true),
                     ..v1::Player::default()
                 }
@@ -85,6 +86,17 @@ impl Population {
             (Time::from_seconds(at), Action::Submit(ticket))
         };
         Script::new((1..=self.tickets).map(ticket).collect(), Answers::Automatic)
+    }
+}
+
+/// The regions to which players give latencies. None if the pool has no use for them.
+fn regions_of(settings: &PoolSettings) -> Vec<&str> {
+    let reads_latencies = settings.max_latency_ms.is_set()
+        || settings.measures_of(LATENCY).next().is_some()
+        || settings.affinities.iter().any(|affinity| affinity.attribute == LATENCY);
+    match &settings.regions[..] {
+        [] if reads_latencies => REGIONS.to_vec(),
+        listed => listed.iter().map(Text::as_str).collect(),
     }
 }
 

@@ -11,7 +11,7 @@ use super::Script;
 use super::modules::Modules;
 use super::players::Behaviour;
 use crate::config::{Config, FileError};
-use crate::lifecycle::pools::{self, FileRules};
+use crate::lifecycle::file_entries::{self, FileEntry, FileRules, Occasion};
 use crate::lifecycle::submission::{self, Submission};
 use crate::lifecycle::{
     self, Directory, Halt, QueueId, Refusal, Stored, Transaction, backfills, execute, forming, matches, ready_checks,
@@ -118,7 +118,8 @@ pub fn simulate(config: &Config, host: &Host, script: &Script, observer: Observe
         matches: 0,
     };
     for (name, pool) in config.entries() {
-        world.run(|txn| pools::publish(txn, name, Some(&pool.settings), &FileRules::None))?;
+        let entry = FileEntry { settings: pool.settings.clone(), rules: FileRules::None };
+        world.run(|txn| file_entries::list(txn, name, "simulator", &entry, Occasion::Edit))?;
         world.catch_up()?;
     }
 
@@ -209,23 +210,23 @@ impl World<'_> {
 
     /// The ticket as its pool's rules leave it, and its submission.
     fn admit(&mut self, wire: &v1::Ticket) -> Result<Result<(Ticket, Submission), Refusal>, SimulationError> {
-        let checked = ticket_from_wire(wire).map_err(Refusal::from).and_then(|ticket| {
-            let settings = &self.directory.pool(&ticket.pool)?.settings;
-            let submission = Submission::new(&ticket, wire, settings)?;
-            // The others keep watching their tickets.
-            let submission = if self.behaviour.is_silent(wire) { submission } else { submission.without_keep_alive() };
-            Ok((submission, ticket, settings))
-        });
-        let (mut submission, mut ticket, settings) = match checked {
-            Ok(checked) => checked,
+        let found = ticket_from_wire(wire).map_err(Refusal::from);
+        let (pool, mut ticket) = match found.and_then(|ticket| Ok((self.directory.pool(&ticket.pool)?, ticket))) {
+            Ok(found) => found,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let rated = if settings.ratings.is_some() { self.run(|txn| submission.rated(txn, settings)) } else { Ok(None) };
+        let settings = &pool.settings;
+        let exemptions = self.modules.exemptions(&ticket.pool, settings, self.store.now())?;
+        let mut submission = match Submission::new(&ticket, wire, pool, exemptions) {
+            Ok(submission) if self.behaviour.is_silent(wire) => submission,
+            // The others keep watching their tickets.
+            Ok(submission) => submission.without_keep_alive(),
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let rated = if submission.needs_ratings() { self.run(|txn| submission.rated(txn)) } else { Ok(None) };
         submission.take_ratings(rated.clone());
         let rated = rated.ok().flatten();
-        if let Some(amended) =
-            self.modules.admit(&self.store, rated.as_ref().unwrap_or(wire), settings)?.or(rated.map(Ok))
-        {
+        if let Some(amended) = self.modules.admit(&self.store, rated.as_ref().unwrap_or(wire))?.or(rated.map(Ok)) {
             ticket = amended.as_ref().ok().and_then(|wire| ticket_from_wire(wire).ok()).unwrap_or(ticket);
             submission.amend(amended);
         }

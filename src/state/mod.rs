@@ -6,6 +6,7 @@
 mod disk;
 mod follow;
 mod local;
+mod private;
 mod record;
 mod redis;
 mod table;
@@ -15,8 +16,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub use self::disk::COMPILED_FOLDER;
 pub use self::follow::{News, follow, read_list};
 pub use self::local::LocalStore;
+pub use self::private::{create_private_folder, make_private, private_file};
 pub use self::record::{Batch, Change, Key, Kind, Listing, Outcome, Record, Version};
 pub use self::redis::{RedisOptions, RedisStore};
 use crate::model::{Text, Time};

@@ -24,6 +24,9 @@ pub fn backfill_entry(record: &internal::BackfillRecord, pool: &PoolSettings) ->
     check_size("backfill", wire.encoded_len(), limits::TICKET_BYTES, "bytes")?;
     check_size("matchId", wire.match_id.len(), limits::NAME_BYTES, "bytes")?;
     check_size("region", wire.region.len(), limits::NAME_BYTES, "bytes")?;
+    if !wire.region.is_empty() && !pool.plays_in(&wire.region) {
+        return Err(Invalid::new("region", format_args!("is {:?}; the pool's are {:?}", wire.region, pool.regions)));
+    }
     let mut teams: Vec<Vec<Player>> = vec![Vec::new(); pool.teams.len().max(1)];
     for (index, roster) in wire.teams.iter().enumerate() {
         let mut seat_all = || {

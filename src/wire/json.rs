@@ -51,3 +51,11 @@ pub fn whole_numbers(json: Json) -> Json {
         other => other,
     }
 }
+
+/// The JSON keys that two messages set otherwise, or that only one of them sets.
+pub fn differing_keys<M: Message + Name>(a: &M, b: &M) -> Vec<String> {
+    let (a, b) = (to_json_value(a), to_json_value(b));
+    let keys = [&a, &b].into_iter().filter_map(|message| message.as_object()).flat_map(|object| object.keys());
+    let differing: std::collections::BTreeSet<_> = keys.filter(|key| a[key] != b[key]).cloned().collect();
+    differing.into_iter().collect()
+}

@@ -13,6 +13,7 @@ pub fn match_to_wire<'a>(proposal: &Proposal, pool: &PoolSettings, ticket: impl 
         ticket_id: ticket(seat.ticket).id.to_string(),
         role: seat.role.to_string(),
     };
+    let (roster, members) = parties.split_at(usize::from(proposal.backfill.is_some()));
     let teams = proposal.lineup.teams.iter();
     let formed = v1::Match {
         pool: parties.first().map(|ticket| ticket.pool.to_string()).unwrap_or_default(),
@@ -21,7 +22,7 @@ pub fn match_to_wire<'a>(proposal: &Proposal, pool: &PoolSettings, ticket: impl 
             .map(|team| v1::Team { name: team.name.to_string(), players: team.seats.iter().map(seat).collect() })
             .collect(),
         region: proposal.region.to_string(),
-        shared: attributes_to_wire(&shared_values(&parties, pool)),
+        shared: attributes_to_wire(&shared_values(roster.first().copied(), members, pool)),
         attributes: attributes_to_wire(&proposal.lineup.attributes),
         strict_unmet: proposal
             .strict_unmet

@@ -29,7 +29,7 @@ pub use self::explanation::explanation_to_wire;
 pub use self::generated::allocation as agones;
 pub use self::generated::cry_match as crymatch;
 pub use self::generated::matchwright::{internal, v1};
-pub use self::json::{dynamic_to_json, to_json, to_json_value, value_to_json, whole_numbers};
+pub use self::json::{differing_keys, dynamic_to_json, to_json, to_json_value, value_to_json, whole_numbers};
 pub use self::matches::match_to_wire;
 pub use self::ratings::{rating_model_from_wire, rating_model_to_wire};
 pub use self::schema::json_schema;

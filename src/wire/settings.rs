@@ -11,16 +11,20 @@ use super::ticket::{affinities_from_wire, requirements_from_wire};
 use super::{attributes_from_wire, check_json, read_choice, v1};
 use crate::engine::check_constraints;
 use crate::model::{
-    AvoidScope, Delivery, Invalid, LookAhead, OnRulesError, PartyRule, PoolSettings, RelaxBy, ShortMatchTeams,
-    Strategy, TeamFormation, Widening, Within, check_size, limits, seconds,
+    Affinity, AvoidScope, Delivery, Invalid, LookAhead, OnRulesError, PartyRule, PoolSettings, RelaxBy,
+    ShortMatchTeams, Strategy, TeamFormation, Widening, Within, check_not_negative, check_size, limits, seconds,
 };
 
-/// The defaults of a pool with an allocator.
 const ASSIGN_WITHIN_SECONDS: f64 = 60.0;
+/// The default of a pool with an allocator.
 const UNASSIGNED_MATCHES: usize = 10_000;
 
 /// The default of a pool with ratings.
 const RESULT_WITHIN_SECONDS: f64 = 86_400.0;
+/// The margin of its affinity on skill, in a new player's deviations. It spans a whole ladder.
+const RATED_MARGIN_SIGMAS: f64 = 12.0;
+/// On OpenSkill's usual scale.
+const STRICT_DISPARITY: f64 = 3.0;
 
 /// Fills in the defaults, and refuses settings that cannot work.
 pub fn settings_from_wire(wire: &v1::PoolSettings) -> Result<PoolSettings, Invalid> {
@@ -28,7 +32,6 @@ pub fn settings_from_wire(wire: &v1::PoolSettings) -> Result<PoolSettings, Inval
     check_size("", wire.encoded_len(), limits::JSON_BYTES + limits::TICKET_BYTES, "bytes of settings")?;
     let default = PoolSettings::default();
     let optional = |path, value: Option<f64>| value.map(|value| seconds(path, value)).transpose();
-    let unless_zero = |path, value| seconds(path, value).map(|span| Some(span).filter(|span| !span.is_zero()));
     let count = |value: Option<u32>, default| value.map_or(default, |value| value as usize);
     let party_rule = |(name, rule): (&String, &String)| {
         let rules = [("mean", PartyRule::Mean), ("min", PartyRule::Min), ("max", PartyRule::Max)];
@@ -37,7 +40,9 @@ pub fn settings_from_wire(wire: &v1::PoolSettings) -> Result<PoolSettings, Inval
     let sizes = Sizes::from_wire(wire)?;
     let mut rules = constraints_from_wire(&wire.constraints, &sizes.teams)?;
     sizes.add_team_minimums(&mut rules);
-    let settings = PoolSettings {
+    let max_age = unless_zero("maxAgeSeconds", wire.max_age_seconds)?;
+    let fill_wait = optional("fillWaitSeconds", wire.fill_wait_seconds)?.unwrap_or(sizes.default_fill_wait(max_age));
+    let mut settings = PoolSettings {
         seats: sizes.seats,
         least_seats: sizes.least_seats,
         teams: sizes.teams,
@@ -54,7 +59,8 @@ pub fn settings_from_wire(wire: &v1::PoolSettings) -> Result<PoolSettings, Inval
         attribute_defaults: attributes_from_wire(wire.attribute_defaults.as_ref())
             .map_err(|invalid| invalid.renamed("attributes", "attributeDefaults"))?,
         reserve_after: optional("reserveAfterSeconds", wire.reserve_after_seconds)?,
-        fill_wait: seconds("fillWaitSeconds", wire.fill_wait_seconds)?,
+        fill_wait,
+        fill_wait_is_default: wire.fill_wait_seconds.is_none(),
         team_formation: read_choice(
             "teamFormation",
             &wire.team_formation,
@@ -72,7 +78,7 @@ pub fn settings_from_wire(wire: &v1::PoolSettings) -> Result<PoolSettings, Inval
         gather: optional("gatherSeconds", wire.gather_seconds)?,
         requirements: requirements_from_wire("requirements", &wire.requirements)?,
         affinities: affinities_from_wire(&wire.affinities),
-        max_age: unless_zero("maxAgeSeconds", wire.max_age_seconds)?,
+        max_age,
         max_waiting_tickets: count(wire.max_waiting_tickets, default.max_waiting_tickets),
         max_round_tickets: count(wire.max_round_tickets, default.max_round_tickets),
         on_rules_error: read_choice(
@@ -92,7 +98,7 @@ pub fn settings_from_wire(wire: &v1::PoolSettings) -> Result<PoolSettings, Inval
             wait: optional("lookAheadWaitSeconds", wire.look_ahead_wait_seconds)?.unwrap_or(default.look_ahead.wait),
             nudge_rate: wire.skip_nudge_rate.unwrap_or(default.look_ahead.nudge_rate),
         },
-        strict_disparity: wire.strict_matchmaking_max_disparity.unwrap_or(default.strict_disparity),
+        strict_disparity: default.strict_disparity,
         strict_patience: optional("strictPatienceSeconds", wire.strict_patience_seconds)?,
         max_latency_ms: widening("maxLatencyMs", wire.max_latency_ms, &wire.relax, |step| step.max_latency_ms)?,
         max_team_skill_gap: widening("maxTeamSkillGap", wire.max_team_skill_gap, &wire.relax, |step| {
@@ -110,6 +116,8 @@ pub fn settings_from_wire(wire: &v1::PoolSettings) -> Result<PoolSettings, Inval
         partition_by: (!wire.partition_by.is_empty()).then(|| wire.partition_by.as_str().into()),
         delivery: delivery(wire)?,
         player_may_set: wire.player_may_set.iter().map(Into::into).collect(),
+        player_may_see: wire.player_may_see.iter().map(Into::into).collect(),
+        regions: wire.regions.iter().map(Into::into).collect(),
         decline_cooldown: unless_zero("declineCooldownSeconds", wire.decline_cooldown_seconds)?,
         is_warm_up: wire.warm_up,
         ratings: wire.ratings.as_ref().map(rating_model_from_wire),
@@ -119,19 +127,50 @@ pub fn settings_from_wire(wire: &v1::PoolSettings) -> Result<PoolSettings, Inval
         )?,
     };
     settings.validate()?;
+    settings.strict_disparity = strict_disparity(wire.strict_matchmaking_max_disparity, &settings)?;
+    add_defaults_of_ratings(&mut settings);
     check_constraints(&settings)?;
     Ok(settings)
 }
 
-/// Without an allocator there are no limits by default, as a caller may poll its tickets and acknowledge nothing.
+fn unless_zero(path: &str, value: f64) -> Result<Option<Duration>, Invalid> {
+    seconds(path, value).map(|span| Some(span).filter(|span| !span.is_zero()))
+}
+
+/// The default has a meaning only where the scale of skill is known.
+fn strict_disparity(stated: Option<f64>, settings: &PoolSettings) -> Result<f64, Invalid> {
+    Ok(match (stated, &settings.ratings) {
+        (Some(stated), _) => check_not_negative("strictMatchmakingMaxDisparity", stated).map(|()| stated)?,
+        (None, Some(model)) => STRICT_DISPARITY * model.scale(),
+        (None, None) if settings.strategy == Strategy::LookAhead => STRICT_DISPARITY,
+        (None, None) => f64::INFINITY,
+    })
+}
+
+/// Ratings are kept so that equals meet. Look-ahead sees to that by itself.
+fn add_defaults_of_ratings(settings: &mut PoolSettings) {
+    let Some(model) = &settings.ratings else { return };
+    settings.default_skill.get_or_insert(model.newcomer.skill());
+    let is_on_skill =
+        |affinity: &Affinity| affinity.attribute == settings.skill_attribute || affinity.attribute == "mu";
+    if settings.strategy != Strategy::LookAhead && !settings.affinities.iter().any(is_on_skill) {
+        settings.affinities.push(Affinity {
+            attribute: settings.skill_attribute.clone(),
+            margin: RATED_MARGIN_SIGMAS * model.newcomer.sigma,
+            weight: 1.0,
+            hard: false,
+            dissimilar: false,
+        });
+    }
+}
+
 fn delivery(wire: &v1::PoolSettings) -> Result<Delivery, Invalid> {
     let allocator = (!wire.allocator.is_empty()).then(|| wire.allocator.as_str().into());
-    let (default_seconds, default_most) =
-        if allocator.is_some() { (ASSIGN_WITHIN_SECONDS, Some(UNASSIGNED_MATCHES)) } else { (0.0, None) };
-    let assign_within = seconds("assignWithinSeconds", wire.assign_within_seconds.unwrap_or(default_seconds))?;
+    let default_most = allocator.is_some().then_some(UNASSIGNED_MATCHES);
     Ok(Delivery {
         allocator,
-        assign_within: Some(assign_within).filter(|span| !span.is_zero()),
+        assign_within: unless_zero("assignWithinSeconds", wire.assign_within_seconds.unwrap_or(ASSIGN_WITHIN_SECONDS))?,
+        assign_within_is_default: wire.assign_within_seconds.is_none(),
         max_unassigned: wire.max_unassigned_matches.map(|most| most as usize).or(default_most),
     })
 }

@@ -11,6 +11,8 @@ use crate::model::{
     check_size, limits, seconds,
 };
 
+const FILL_WAIT: Duration = Duration::from_secs(30);
+
 /// A size that falls, by the rising wait at which each value starts. The first is zero.
 type Steps = Vec<(Duration, usize)>;
 
@@ -43,6 +45,11 @@ impl Sizes {
         }
         let full: usize = teams.iter().map(|team| team.seats.max).sum();
         let max = wire.match_size.map_or(if teams.is_empty() { 2 } else { full }, |size| size as usize);
+        // It is mostly a slip for two teams of one, so it takes a second key to mean it.
+        if max == 1 && wire.min_match_size.is_none() {
+            let problem = "gives a match size of 1; it must be at least 2, unless minMatchSize is 1 as well";
+            return Err(Invalid::new(if teams.is_empty() { "matchSize" } else { "teams" }, problem));
+        }
         let of_teams = |wait| entries.iter().map(|entry| entry.teams.len() * at(&entry.minimums, wait)).sum::<usize>();
         let unstated = |wait| if teams.is_empty() { max } else { of_teams(wait).max(1) };
 
@@ -67,6 +74,18 @@ impl Sizes {
             return Err(Invalid::new("minMatchSize", format_args!("is {first}, above the match size of {max}")));
         }
         Ok(Self { teams: numbered(teams)?, seats, least_seats, entries })
+    }
+
+    /// The fill wait of a pool that states none. Without one, the first two to come would start a match of eighteen.
+    pub fn default_fill_wait(&self, max_age: Option<Duration>) -> Duration {
+        let first_minimum = self.least_seats.first().map_or(self.seats.min, |(_, least)| *least);
+        if first_minimum >= self.seats.max {
+            return Duration::ZERO;
+        }
+        let later_steps = self.entries.iter().flat_map(|entry| &entry.minimums).chain(&self.least_seats);
+        let step_starts = later_steps.map(|(start, _)| *start).filter(|start| !start.is_zero());
+        let half_age = max_age.map(|age| Duration::from_micros(age.as_micros() as u64 / 2));
+        step_starts.chain(half_age).fold(FILL_WAIT, Duration::min)
     }
 
     /// A team's shape has its last minimum. The earlier ones are a constraint.

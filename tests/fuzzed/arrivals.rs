@@ -19,7 +19,7 @@ pub fn run(bytes: &[u8]) {
         (config.unwrap(), Host::new(RulesLimits::default(), None).unwrap())
     });
     let Ok(file) = TextFile::decode(Path::new("arrivals"), bytes.to_vec()) else { return };
-    let script = match read_arrivals(&file, "default") {
+    let script = match read_arrivals(&file, "default", &SETTING.0) {
         Ok(script) => script,
         Err(error) => return assert!(error.line.is_some(), "{error}"),
     };

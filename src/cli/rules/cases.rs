@@ -13,7 +13,7 @@ use super::MODULE_FILE;
 use super::case::{Case, shape};
 use super::observe::indented;
 use crate::cli::config::{compile, offline_host_with};
-use crate::cli::plain;
+use crate::cli::{note, plain};
 use crate::config::{Config, RulesLimits, TextFile};
 use crate::engine::{Handle, Hook, Hooks};
 use crate::model::{Entry, limits};
@@ -134,7 +134,18 @@ impl Case {
         }
         for (arrival, (sent, &submitted_at)) in (0..).zip(self.stated.tickets.iter().zip(&self.submitted_at)) {
             let id = &sent.id;
-            match (guest.admit(sent.clone(), &memory, submitted_at), self.stated.refused.get(id)) {
+            let admitted = guest.admit(sent.clone(), &memory, submitted_at);
+            if let Ok(wire) = &admitted
+                && let Err(invalid) = self.settings.check_eligible(&ticket_from_wire(wire)?, guest.exemptions())
+            {
+                match self.stated.refused.get(id) {
+                    Some(expected) if invalid.to_string().contains(expected) => {}
+                    Some(_) => faults.push(format!("{id:?}: {invalid}")),
+                    None => note(plain(&format!("{id:?} is left out: {invalid}"))),
+                }
+                continue;
+            }
+            match (admitted, self.stated.refused.get(id)) {
                 (Ok(wire), expected_refusal) => {
                     faults.extend(expected_refusal.map(|_| format!("{id:?} is admitted, and should be refused")));
                     let ticket = ticket_from_wire(&wire)?;

@@ -61,7 +61,7 @@ impl RuleSet<'_> {
         let players = Measure { attribute: rule.batch_attribute.clone(), ..Measure::default() };
         match (self.attributes.type_of(&rule.batch_attribute)?, rule.max_distance) {
             (Type::Number, Some(most)) => {
-                let spread = Measure { of_party: of_party.or(Some("mean")), ..players.of_kind("spread") };
+                let spread = Measure { of_party, ..players.of_kind("spread") };
                 Ok(Condition::between(spread, None, Some(most)))
             }
             (Type::Number, None) => Err("it needs maxDistance, as its batchAttribute is a number".into()),

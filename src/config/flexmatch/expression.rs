@@ -87,6 +87,9 @@ impl RuleSet<'_> {
             ("set_intersection", _, Operand::Players(players, Some(Type::List))) => {
                 Ok(Operand::Common(players.of_kind("common")))
             }
+            ("set_intersection", _, Operand::Players(players, Some(Type::Text | Type::Number))) => {
+                self.common_to_teams(&Measure { of_party: None, ..players }).map(Operand::Common)
+            }
             (_, Some(kind), Operand::Players(players, Some(Type::Number))) => Ok(self.reduced(players.of_kind(kind))),
             (_, Some(_), Operand::Measured(number)) => Ok(Operand::Measured(number)),
             (_, Some(kind), Operand::Teams(Pick::Each, measure, teams)) => match (kind, measure.kind) {
@@ -99,6 +102,20 @@ impl RuleSet<'_> {
                 (_, inner) => Err(format!("there is no measure for the {name} of each team's {inner}")),
             },
             _ => Err(format!("there is no measure for {name:.64} of what it is given there")),
+        }
+    }
+
+    /// Where each player has one value, each team is a list, and the intersection is of those lists.
+    fn common_to_teams(&self, players: &Measure) -> Result<Measure, String> {
+        let distinct = players.of_kind("distinct");
+        match &self.teams_of(players)[..] {
+            [_] => Ok(distinct.over(Over::Match)),
+            _ if players.over == Over::Match => Ok(players.of_kind("common")),
+            [first, second] => {
+                Ok(Measure { among: Some(Box::new(distinct.of_team(second))), ..distinct.of_team(first) })
+            }
+            _ => Err("there is no measure for the values that three teams or more all have; write a rule for each two"
+                .into()),
         }
     }
 

@@ -43,6 +43,11 @@ impl RuleSet<'_> {
             limits.map(|(_, limit)| *limit).fold(f64::INFINITY, f64::min)
         };
         let Some((first, later)) = starts.split_first() else { return Ok(()) };
+        if self.file.rules.iter().any(|rule| rule.max_latency.is_some() && rule.party_aggregation.is_empty()) {
+            let notice =
+                "every player of a party must be within maxLatency, where FlexMatch's default partyAggregation is avg";
+            translation.notices.push(notice.into());
+        }
         translation.set("maxLatencyMs", json!(strictest_at(*first)));
         if !later.is_empty() {
             let step = |after: &f64| json!({"afterSeconds": after, "maxLatencyMs": strictest_at(*after)});

@@ -52,7 +52,7 @@ const PARTY_AGGREGATIONS: [(&str, Option<&str>); 5] = [
 
 impl RuleSet<'_> {
     pub(super) fn add_rules(&self, translation: &mut Translation) -> Result<(), Invalid> {
-        let replaced = self.named_in_compounds()?;
+        let (replaced, mut by_default) = (self.named_in_compounds()?, Vec::new());
         for (index, rule) in self.file.rules.iter().enumerate() {
             let kind = self.type_of(index)?;
             if matches!(kind, RuleType::Latency | RuleType::AbsoluteSort | RuleType::DistanceSort) {
@@ -60,12 +60,19 @@ impl RuleSet<'_> {
             }
             // One that a compound replaces is translated too, so that none is passed over unseen.
             let constraint = self.constraint(index, &mut Vec::new())?;
-            if !rule.party_aggregation.is_empty() && !constraint.to_string().contains(r#""ofParty":"#) {
-                translation.note_unused_aggregation(rule);
+            match (rule.party_aggregation.is_empty(), constraint.to_string().contains(r#""ofParty":"#)) {
+                (false, false) => translation.note_unused_aggregation(rule),
+                (true, true) if kind != RuleType::Compound => by_default.push(&rule.name),
+                _ => {}
             }
             if !replaced.contains(&rule.name) {
                 translation.constraints.push((format!("rules[{index}]"), constraint));
             }
+        }
+        if !by_default.is_empty() {
+            translation.notices.push(format!(
+                "{by_default:?} have FlexMatch's default partyAggregation, avg or union; drop an ofParty to hold each player to it"
+            ));
         }
         Ok(())
     }
@@ -102,7 +109,8 @@ impl RuleSet<'_> {
     }
 
     fn condition(&self, kind: RuleType, version: &RuleVersion) -> Result<Condition, String> {
-        let (rule, of_party) = (&version.rule, party_aggregation(&version.rule)?);
+        let rule = &version.rule;
+        let of_party = party_aggregation(rule)?.or(Some(if kind == RuleType::Collection { "union" } else { "mean" }));
         let of_measurement = match kind {
             RuleType::Distance => Self::distance,
             RuleType::Comparison => Self::comparison,

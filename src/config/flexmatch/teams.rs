@@ -85,10 +85,26 @@ impl RuleSet<'_> {
         if sized.len() > 1 && sized.iter().flat_map(|(_, sizes)| sizes).any(|size| size.least < size.most) {
             translation.set("shortMatchTeams", json!("uneven"));
         }
+        let starts_short = sized.iter().any(|(_, sizes)| sizes[0].least < sizes[0].most);
+        if starts_short {
+            translation.set("fillWaitSeconds", json!(0));
+            let notice = "as in FlexMatch, a match starts as soon as it has its minPlayers; raise fillWaitSeconds for fuller ones";
+            translation.notices.push(notice.into());
+        }
+        if sized.iter().all(|(_, sizes)| sizes.iter().all(|size| size.most == 1.0)) && sized.len() == 1 {
+            translation.set("minMatchSize", json!(1));
+        }
+        // By the newest ticket's wait, each player would qualify for a game alone before they did for one together.
+        let can_start_alone = sized.iter().map(|(_, sizes)| sizes[sizes.len() - 1].least).sum::<f64>() <= 1.0;
+        if can_start_alone && self.clock == RelaxBy::Own && sized.iter().any(|(_, sizes)| sizes.len() > 1) {
+            let notice = "minPlayers falls by the oldest ticket's wait, so that those who wait together play together";
+            translation.notices.push(notice.into());
+        }
         // A team's own steps go by the oldest ticket, and only lower its minimum. A constraint says the rest.
         for copies in sized.chunk_by(|(a, own), (b, theirs)| a.entry == b.entry && own == theirs) {
             let (team, sizes) = &copies[0];
-            if sizes.len() == 1 || self.clock == RelaxBy::Oldest && only_lowers_the_minimum(sizes) {
+            if sizes.len() == 1 || (self.clock == RelaxBy::Oldest || can_start_alone) && only_lowers_the_minimum(sizes)
+            {
                 continue;
             }
             let names = copies.iter().map(|(team, _)| team.name.clone()).collect();

@@ -149,7 +149,7 @@ impl Attempt {
                 Err(halt) => return Err(halt),
             },
             Answer::Accepted => {
-                delivery::unclaim(txn, &self.match_id, claimant, ACCEPTED_FOR)?;
+                delivery::await_acknowledgement(txn, &self.match_id, claimant, ACCEPTED_FOR)?;
                 Outcome::Accepted
             }
             Answer::Failed { cause, retry_after } => {

@@ -66,19 +66,55 @@ impl<'a> MatchContext<'a> {
 
     #[inline(always)]
     pub fn meets_requirements(&self, own: &CompiledTicket, other: &CompiledTicket, unshared: &[Symbol]) -> bool {
+        if own.tests_players && other.player_views().is_some() {
+            return self.meets_requirements_as_a_party(own, other, unshared);
+        }
         let wait_micros = || self.now.0.saturating_sub(self.widening_since(own, other.submitted_at).0);
         own.requirements().all_hold(other.attributes(), wait_micros, || self.pair_check(own, other, unshared))
     }
 
     #[inline(never)]
-    pub fn pair_check<'t>(
+    fn meets_requirements_as_a_party(&self, own: &CompiledTicket, other: &CompiledTicket, unshared: &[Symbol]) -> bool {
+        self.failed_requirements(own, other, unshared).next().is_none()
+    }
+
+    /// Whether a ticket meets the pool's requirements, which in a match of one ticket no other is there to check.
+    pub fn meets_requirements_alone(&self, ticket: &CompiledTicket) -> bool {
+        self.failed_requirements(ticket, ticket, &[]).all(|place| place < self.first_of_the_pool(ticket))
+    }
+
+    /// The places of those that some player of `other` fails.
+    pub fn failed_requirements<'t>(
+        &self,
+        own: &'t CompiledTicket,
+        other: &'t CompiledTicket,
+        unshared: &'t [Symbol],
+    ) -> impl Iterator<Item = usize> + use<'t>
+    where
+        'a: 't,
+    {
+        let (check, first_of_the_pool) = (self.pair_check(own, other, unshared), self.first_of_the_pool(own));
+        let party_numbers: &'t [Symbol] = &self.pool.party_numbers;
+        own.requirements().iter().enumerate().filter_map(move |(place, requirement)| {
+            let check = PairCheck { party_numbers: (place >= first_of_the_pool).then_some(party_numbers), ..check };
+            (!requirement.holds_for_each_player(&check)).then_some(place)
+        })
+    }
+
+    /// Where the pool's requirements start among a ticket's.
+    fn first_of_the_pool(&self, ticket: &CompiledTicket) -> usize {
+        ticket.requirements().items.len().saturating_sub(self.pool.settings.requirements.len())
+    }
+
+    #[inline(never)]
+    fn pair_check<'t>(
         &self,
         own: &'t CompiledTicket,
         other: &'t CompiledTicket,
         unshared: &'t [Symbol],
     ) -> PairCheck<'t> {
         let wait = self.widening_wait(own, other.submitted_at);
-        PairCheck { own: own.attributes(), other: other.attributes(), wait, unshared }
+        PairCheck { own, other, player: None, party_numbers: None, wait, unshared }
     }
 
     pub fn blocks(&self, own: &CompiledTicket, other: &CompiledTicket) -> bool {
@@ -145,6 +181,12 @@ impl<'a> MatchContext<'a> {
         }
         let Some(reach) = ticket.reach() else { return 0.0 };
         reach.iter().find(|reach| reach.region == region).map_or(f64::INFINITY, |reach| reach.worst_ms)
+    }
+
+    /// The sum of a ticket's players' latencies to a region that suits it.
+    pub fn total_latency_ms(&self, ticket: &CompiledTicket, region: Symbol) -> f64 {
+        let mut reach = ticket.reach().into_iter().flatten();
+        reach.find(|reach| reach.region == region).map_or(0.0, |reach| reach.total_ms)
     }
 
     /// Whether a ticket is staying out of a region, after a release.

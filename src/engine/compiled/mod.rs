@@ -4,6 +4,7 @@ mod affinity;
 mod attributes;
 mod context;
 mod encoding;
+mod player_views;
 mod pool;
 mod reading;
 mod requirement;

@@ -14,8 +14,9 @@ pub struct CompiledPool {
     pub settings: Arc<PoolSettings>,
     /// Role `i` is bit `i` of a role mask.
     pub roles: Vec<Text>,
-    /// The attributes that can give a player a skill.
-    pub skill_names: [Symbol; 2],
+    pub skill_name: Symbol,
+    /// The attributes that `partyAttributes` names. The pool's ranges test a party's number in these, and not each player's.
+    pub party_numbers: Vec<Symbol>,
     /// One for each of the settings' teams.
     pub teams: Vec<CompiledTeam>,
     /// The seats of all teams together.
@@ -73,7 +74,8 @@ impl CompiledPool {
             quota: teams.iter().map(|team| &team.quota).sum(),
             gap_is_pairwise: settings.max_team_skill_gap.is_set() && teams.iter().all(|team| team.seats.max == 1),
             measures_latency: settings.rules.measures.iter().any(Measure::is_latency),
-            skill_names: [&settings.skill_attribute, "mu"].map(Symbol::name),
+            skill_name: Symbol::name(&settings.skill_attribute),
+            party_numbers: settings.party_attributes.iter().map(|(name, _)| Symbol::name(name)).collect(),
             settings,
             roles,
             teams,

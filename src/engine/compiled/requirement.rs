@@ -6,6 +6,7 @@ use super::attributes::CompiledAttributes;
 use super::encoding::{Span, TicketEncoder};
 use super::set::Set;
 use super::symbol::Symbol;
+use super::ticket::CompiledTicket;
 use crate::model::{Form, Requirement};
 
 const ONE_OF: u8 = 0;
@@ -61,9 +62,14 @@ pub struct Stages<'a> {
 }
 
 /// One ticket's look at another.
+#[derive(Clone, Copy)]
 pub struct PairCheck<'a> {
-    pub own: CompiledAttributes<'a>,
-    pub other: CompiledAttributes<'a>,
+    pub own: &'a CompiledTicket,
+    pub other: &'a CompiledTicket,
+    /// Where one of the other ticket's players differs from their party.
+    pub player: Option<CompiledAttributes<'a>>,
+    /// For a requirement of the pool's, whose ranges test that player: the attributes in which they test the party.
+    pub party_numbers: Option<&'a [Symbol]>,
     /// The wait that drives widening.
     pub wait: Duration,
     /// Attributes that the rest of the group is known to leave without a common value.
@@ -76,6 +82,8 @@ pub struct RequirementCompiler<'a> {
     pub attributes: usize,
     /// Some requirement is `shared`, or widens.
     pub found_rare: bool,
+    /// Some requirement is of a form that can test each player.
+    pub found_test_of_players: bool,
 }
 
 impl RequirementCompiler<'_> {
@@ -103,6 +111,7 @@ impl RequirementCompiler<'_> {
     #[inline(always)]
     fn form(&mut self, attribute: Symbol, form: &Form) -> [Symbol; 3] {
         let (own, unused) = (CompiledAttributes::leading(self.words.as_slice(), self.attributes), Symbol::default());
+        self.found_test_of_players |= matches!(form, Form::OneOf(_) | Form::NoneOf(_) | Form::Range { .. });
         let (tag, (a, b)) = match form {
             Form::OneOf(values) => {
                 let known = own.list(attribute);
@@ -227,12 +236,26 @@ impl<'a> Stages<'a> {
     }
 }
 
+impl<'a> PairCheck<'a> {
+    /// Where the player's value of an attribute is.
+    fn of_player(&self, attribute: Symbol) -> CompiledAttributes<'a> {
+        self.player.filter(|own| own.has(attribute)).unwrap_or_else(|| self.other.attributes())
+    }
+}
+
 impl CompiledRequirement<'_> {
-    pub fn holds(self, check: &PairCheck) -> bool {
+    pub fn holds_for_each_player(self, check: &PairCheck) -> bool {
+        match check.other.player_views() {
+            Some(views) => views.each().all(|player| self.holds(&PairCheck { player: Some(player), ..*check })),
+            None => self.holds(check),
+        }
+    }
+
+    fn holds(self, check: &PairCheck) -> bool {
         match self {
             CompiledRequirement::Shared { attribute } => {
                 !check.unshared.contains(&attribute)
-                    && check.own.values(attribute).overlaps(check.other.values(attribute))
+                    && check.own.common_values(attribute).overlaps(check.other.common_values(attribute))
             }
             CompiledRequirement::Any(requirements) => {
                 requirements.items.is_empty() || requirements.iter().any(|requirement| requirement.holds(check))
@@ -240,7 +263,17 @@ impl CompiledRequirement<'_> {
             CompiledRequirement::Staged(stages) => {
                 stages.from(check.wait).next().is_some_and(|requirement| requirement.holds(check))
             }
-            _ => self.holds_of(check.other),
+            CompiledRequirement::OneOf { attribute, .. } | CompiledRequirement::NoneOf { attribute, .. } => {
+                self.holds_of(check.of_player(attribute))
+            }
+            CompiledRequirement::Range { attribute, .. }
+                if check.party_numbers.is_some_and(|names| !names.contains(&attribute)) =>
+            {
+                self.holds_of(check.of_player(attribute))
+            }
+            CompiledRequirement::Range { .. } | CompiledRequirement::Within { .. } => {
+                self.holds_of(check.other.attributes())
+            }
         }
     }
 

@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::affinity::CompiledAffinity;
 use super::attributes::CompiledAttributes;
 use super::encoding::TicketEncoder;
+use super::player_views::CompiledViews;
 use super::pool::CompiledPool;
 use super::reading::Reading;
 use super::requirement::{CompiledRequirement, CompiledRequirements, RequirementCompiler};
 use super::roles::RoleChoices;
+use super::set::Set;
 use super::symbol::Symbol;
-use crate::model::{Backfill, Entry, Player, PoolSettings, Text, Time};
+use crate::model::{Backfill, Entry, Player, PlayerViews, PoolSettings, Text, Time};
 
 /// All that matching needs of one ticket, with no strings to compare.
 #[derive(Debug, Clone, Default)]
@@ -23,6 +26,10 @@ pub struct CompiledTicket {
     requirements: u16,
     affinities: u8,
     pub has_hard_affinity: bool,
+    /// Some requirement of its may tell a party's players apart.
+    pub tests_players: bool,
+    /// It is about to expire, so nothing holds it for a better match.
+    pub is_urgent: bool,
     /// It has waited for `reserveAfterSeconds`.
     pub is_reserved: bool,
     pub players: SmallVec<[CompiledPlayer; 1]>,
@@ -36,6 +43,8 @@ pub struct CompiledTicket {
     pub submitted_at: Time,
     pub arrival: u64,
     pub skips: u32,
+    /// In a pool with teams, a hash of its id and time, by which sides are drawn.
+    pub lot: u32,
 }
 
 /// What few tickets have. Two tickets without it take the short way through every check.
@@ -55,6 +64,7 @@ pub struct Extras {
     /// The waits at which its requirements change, in order.
     pub steps: Box<[Duration]>,
     pub backfill: Option<Box<Backfill>>,
+    player_views: Option<CompiledViews>,
     /// See [`CompiledTicket::readings`].
     readings: Box<[Reading]>,
 }
@@ -65,6 +75,7 @@ pub struct Reach {
     pub region: Symbol,
     pub name: Text,
     pub worst_ms: f64,
+    pub total_ms: f64,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -89,13 +100,14 @@ impl CompiledTicket {
             let attribute = CompiledAttributes::compile(name, value, words);
             words.set(spans[0], index, attribute);
         }
-        let mut compiler = RequirementCompiler { words, attributes, found_rare: false };
+        let mut compiler = RequirementCompiler { words, attributes, found_rare: false, found_test_of_players: false };
         for (index, requirement) in
             ticket.requirements.iter().chain(&settings.requirements).take(requirements).enumerate()
         {
             let requirement = compiler.requirement(requirement);
             compiler.words.set(spans[1], index, requirement);
         }
+        let tests_players = compiler.found_test_of_players;
         let (has_rare_requirements, mut affinities, mut has_hard_affinity) = (compiler.found_rare, 0, false);
         for affinity in ticket.affinities.iter().chain(&settings.affinities) {
             if let Some(words_of_affinity) =
@@ -107,11 +119,10 @@ impl CompiledTicket {
         }
 
         // Comparing words is quicker than the model's search by name, which most often finds nothing.
-        let may_have_skill =
-            pool.skill_names.iter().any(|name| CompiledAttributes::leading(words.as_slice(), attributes).has(*name));
+        let has_skill = CompiledAttributes::leading(words.as_slice(), attributes).has(pool.skill_name);
         let player = |index| CompiledPlayer {
             id: Symbol::text(ticket.player_id(index)),
-            skill: if may_have_skill { ticket.skill(index, settings) } else { settings.default_skill },
+            skill: if has_skill { ticket.skill(index, settings) } else { 0.0 },
             roles: RoleChoices::new(ticket.players.get(index).map_or(&[], |player| &player.roles), &pool.roles),
             // Those in a running game have their company already.
             strict: entry.backfill.is_none() && entry.is_strict(index),
@@ -122,6 +133,8 @@ impl CompiledTicket {
             requirements: requirements as u16,
             affinities: affinities as u8,
             has_hard_affinity,
+            tests_players,
+            is_urgent: false,
             is_reserved: false,
             players: if entry.seats() == 1 { [player(0)].into() } else { (0..entry.seats()).map(player).collect() },
             total_skill: 0.0,
@@ -132,18 +145,27 @@ impl CompiledTicket {
             submitted_at: entry.submitted_at,
             arrival: entry.arrival,
             skips: entry.skips,
+            lot: if pool.teams.len() > 1 {
+                xxh3_64_with_seed(ticket.id.as_bytes(), entry.submitted_at.0) as u32
+            } else {
+                0
+            },
         };
         compiled.total_skill = match ticket.party_skill(settings) {
             Some(skill) => skill * entry.seats() as f64,
             None => compiled.players.iter().map(|player| player.skill).sum(),
         };
+        let views_of = if entry.backfill.is_some() { PlayerViews::of_roster } else { PlayerViews::of_party };
+        let has_players = !ticket.players.is_empty();
+        let views = has_players.then(|| CompiledViews::compile(&views_of(ticket, &named, settings), words)).flatten();
         let is_remarkable = has_rare_requirements
+            || views.is_some()
             || entry.backfill.is_some()
             || !settings.rules.measures.is_empty()
             || !entry.avoided_regions.is_empty()
             || compiled.players.iter().any(|player| player.strict)
             || ticket.players.iter().any(|player| !player.avoid.is_empty() || !player.latencies.is_empty());
-        compiled.extras = is_remarkable.then(|| Extras::compile(entry, &compiled, settings));
+        compiled.extras = is_remarkable.then(|| Extras::compile(entry, &compiled, views, settings));
         compiled
     }
 
@@ -162,6 +184,24 @@ impl CompiledTicket {
     pub fn affinities(&self) -> impl Iterator<Item = CompiledAffinity> {
         let start = 2 * usize::from(self.attributes) + 3 * usize::from(self.requirements);
         self.words[start..].as_chunks().0[..self.affinities.into()].iter().map(CompiledAffinity::read)
+    }
+
+    /// `None` unless its players differ in some attribute.
+    #[inline]
+    pub fn player_views(&self) -> Option<&CompiledViews> {
+        self.extras.as_ref()?.player_views.as_ref()
+    }
+
+    #[inline]
+    pub fn players_differ_in(&self, attribute: Symbol) -> bool {
+        self.player_views().is_some_and(|views| views.common().has(attribute))
+    }
+
+    /// The values of an attribute that all of its players have.
+    #[inline]
+    pub fn common_values(&self, attribute: Symbol) -> Set<'_> {
+        let common = self.player_views().map(CompiledViews::common).filter(|common| common.has(attribute));
+        common.unwrap_or_else(|| self.attributes()).values(attribute)
     }
 
     /// Those that compare numbers.
@@ -185,6 +225,11 @@ impl CompiledTicket {
         }
     }
 
+    /// Whether it has waited too long to be passed over for the sake of a closer match.
+    pub fn goes_first(&self) -> bool {
+        self.is_reserved || self.is_urgent
+    }
+
     /// The same ticket, from other players.
     pub fn copy(&self, arrival: u64) -> Self {
         let mut copy = Self { arrival, ..self.clone() };
@@ -196,7 +241,7 @@ impl CompiledTicket {
 
     /// Whether another ticket has the very same attributes, requirements and affinities.
     pub fn has_wishes_of(&self, other: &CompiledTicket) -> bool {
-        self.words == other.words
+        self.words == other.words && self.player_views() == other.player_views()
     }
 
     pub fn seats(&self) -> usize {
@@ -266,7 +311,12 @@ pub fn blocks(avoid: &[Symbol], players: &[CompiledPlayer]) -> bool {
 }
 
 impl Extras {
-    fn compile(entry: &Entry, compiled: &CompiledTicket, pool: &PoolSettings) -> Box<Self> {
+    fn compile(
+        entry: &Entry,
+        compiled: &CompiledTicket,
+        player_views: Option<CompiledViews>,
+        pool: &PoolSettings,
+    ) -> Box<Self> {
         let (mut shared, mut steps) = (Vec::new(), Vec::new());
         compiled.requirements().walk(&mut |requirement| match requirement {
             CompiledRequirement::Shared { attribute } if !shared.contains(&attribute) => shared.push(attribute),
@@ -276,9 +326,13 @@ impl Extras {
         steps.sort_unstable();
         let reach = match &entry.backfill {
             Some(backfill) => (!backfill.region.is_empty()).then(|| vec![(backfill.region.clone(), 0.0)]),
-            None => entry.ticket.reach(),
+            None => entry.ticket.reach(pool),
         };
-        let reach_of = |(name, worst_ms): (Text, f64)| Reach { region: Symbol::text(&name), name, worst_ms };
+        let reach_of = |(name, worst_ms): (Text, f64)| {
+            let latencies = entry.ticket.players.iter().flat_map(|player| &player.latencies);
+            let total_ms = latencies.filter(|(region, _)| *region == name).map(|(_, ms)| ms).sum();
+            Reach { region: Symbol::text(&name), name, worst_ms, total_ms }
+        };
         let (players, teams) = (&entry.ticket.players, entry.backfill.as_ref().map_or(&[][..], |game| &game.teams));
         let of_team =
             |team| block_list(players.iter().zip(teams).filter(|(_, own)| **own == team).map(|(player, _)| player));
@@ -295,6 +349,7 @@ impl Extras {
             shared: shared.into(),
             steps: steps.into(),
             backfill: entry.backfill.clone(),
+            player_views,
             readings: Reading::all_of(entry, pool),
         })
     }

@@ -7,6 +7,7 @@
 
 mod block_list;
 mod even_teams;
+mod lone_ticket;
 mod measure;
 mod measured;
 mod need;
@@ -135,6 +136,7 @@ impl Constraints {
             (true, Arc::new(seats::Seats)),
             (true, Arc::new(region::Region)),
             (true, Arc::new(shared::Shared)),
+            (!settings.requirements.is_empty(), Arc::new(lone_ticket::LoneTicket)),
             (!pool.roles.is_empty(), Arc::new(roles::Roles)),
             (settings.avoid_scope == AvoidScope::Team, Arc::new(block_list::BlockList)),
             (settings.parties_face_parties, Arc::new(parties::PartiesFaceParties)),
@@ -177,6 +179,11 @@ impl Constraints {
             }
         }
         self.promised.holds(&partial).is_ok()
+    }
+
+    /// Whether each team of a placed match has a seat for each of its players, of a role that they take.
+    pub fn seat_the_quotas(partial: &PartialMatch) -> bool {
+        (0..partial.teams().len()).all(|team| roles::seats_everyone(partial, team))
     }
 
     /// The first of the pool's constraints that a finished match breaks, with its place.

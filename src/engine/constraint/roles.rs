@@ -37,7 +37,7 @@ impl Constraint for Roles {
     }
 
     fn admits_to_team(&self, partial: &PartialMatch, _party: usize, team: usize) -> bool {
-        partial.teams()[team].roles.as_deref().is_none_or(RoleMatching::seats_everyone)
+        seats_everyone(partial, team)
     }
 
     fn tells_tickets_apart(&self, _: &PartialMatch, _: Candidates, [a, b]: [&CompiledTicket; 2]) -> bool {
@@ -49,4 +49,8 @@ impl Constraint for Roles {
             pair.map(|team| partial.parties_of(team).flat_map(|party| party.players).map(|player| player.roles.mask));
         a.ne(b)
     }
+}
+
+pub fn seats_everyone(partial: &PartialMatch, team: usize) -> bool {
+    partial.teams()[team].roles.as_deref().is_none_or(RoleMatching::seats_everyone)
 }

@@ -22,9 +22,8 @@ impl Constraint for Shared {
     fn branches(&self, partial: &PartialMatch, candidates: Candidates) -> Option<Vec<Places>> {
         let first = partial.tickets().next().filter(|first| !first.shared().is_empty())?;
         let attribute = insists_on(&partial.context, first)?;
-        let values = || first.attributes().values(attribute).singletons();
-        let branch =
-            |value: Set| Places::of(candidates, |ticket| value.overlaps(ticket.attributes().values(attribute)));
+        let values = || first.common_values(attribute).singletons();
+        let branch = |value: Set| Places::of(candidates, |ticket| value.overlaps(ticket.common_values(attribute)));
         (1..=MAX_BRANCHES).contains(&values().count()).then(|| values().map(branch).collect())
     }
 
@@ -36,7 +35,7 @@ impl Constraint for Shared {
         for &attribute in partial.tickets().flat_map(CompiledTicket::shared) {
             if !seen.contains(&attribute) {
                 seen.push(attribute);
-                if !Set::have_one_in_common(partial.tickets().map(|member| member.attributes().values(attribute))) {
+                if !Set::have_one_in_common(partial.tickets().map(|member| member.common_values(attribute))) {
                     unshared.push(attribute);
                 }
             }

@@ -84,7 +84,12 @@ impl Axis {
                     }
                     _ => Interval::ALL,
                 });
-                (ticket.attributes().number(attribute).map_or(Interval::NONE, Interval::point), wanted)
+                // The mean of a party's numbers lies among them, but the values common to their lists need not.
+                if ticket.players_differ_in(attribute) && ticket.attributes().list(attribute).is_some() {
+                    (Interval::ALL, wanted)
+                } else {
+                    (ticket.attributes().number(attribute).map_or(Interval::NONE, Interval::point), wanted)
+                }
             }
             Axis::Margin(attribute) => {
                 let hard = ticket
@@ -100,7 +105,7 @@ impl Axis {
                 let wanted = demand(context, ticket, attribute, |requirement| {
                     wanted_values(requirement, ticket, attribute).map_or(Interval::ALL, hull)
                 });
-                (hull(ticket.attributes().values(attribute)), wanted)
+                (held_values(ticket, attribute).map_or(Interval::ALL, hull), wanted)
             }
             // A running game is not held to the gap between teams of one.
             Axis::Skill if ticket.backfill().is_some() => (Interval::ALL, Interval::ALL),
@@ -118,7 +123,7 @@ impl Bits {
     pub fn mask(self, context: &MatchContext, ticket: &CompiledTicket) -> Mask {
         match self {
             Bits::Values(attribute) => Mask {
-                held: PRESENT | ticket.attributes().values(attribute).bits(),
+                held: PRESENT | held_values(ticket, attribute).map_or(u32::MAX, Set::bits),
                 wanted: demand(context, ticket, attribute, |requirement| {
                     wanted_values(requirement, ticket, attribute).map_or(u32::MAX, Set::bits)
                 }),
@@ -131,6 +136,12 @@ impl Bits {
     }
 }
 
+/// `None` if its players differ, as each may then meet a list by a value that the party lacks.
+#[inline(always)]
+fn held_values(ticket: &CompiledTicket, attribute: Symbol) -> Option<Set<'_>> {
+    (!ticket.players_differ_in(attribute)).then(|| ticket.attributes().values(attribute))
+}
+
 /// The list of which a test wants one value, if it is such a test of this attribute.
 #[inline(always)]
 fn wanted_values<'a>(
@@ -140,9 +151,7 @@ fn wanted_values<'a>(
 ) -> Option<Set<'a>> {
     match requirement {
         CompiledRequirement::OneOf { attribute: name, values } if name == attribute => Some(values),
-        CompiledRequirement::Shared { attribute: name } if name == attribute => {
-            Some(ticket.attributes().values(attribute))
-        }
+        CompiledRequirement::Shared { attribute: name } if name == attribute => Some(ticket.common_values(attribute)),
         _ => None,
     }
 }

@@ -361,6 +361,10 @@ impl Queue {
         handle
     }
 
+    pub fn make_urgent(&mut self, handle: Handle) {
+        self.tickets[handle as usize].is_urgent = true;
+    }
+
     pub fn remove(&mut self, handle: Handle) {
         self.take(handle);
         self.states[handle as usize] = State::Vacant;

@@ -3,7 +3,7 @@
 use super::budget::Budget;
 use super::split::{self, Goal};
 use crate::engine::Handle;
-use crate::engine::compiled::{CompiledTicket, MatchContext};
+use crate::engine::compiled::{CompiledTicket, MatchContext, Reach};
 use crate::engine::constraint::{Constraints, Lack};
 use crate::engine::partial::{PartialMatch, Placing};
 use crate::engine::proposal::{Members, Proposal};
@@ -114,9 +114,14 @@ impl<'a> MatchBuilder<'a> {
         if !partial.teams().is_empty() {
             proposal.lineup = Lineup { teams: split::teams(partial, goal), ..Lineup::default() };
         }
-        if let Some(regions) = partial.regions()
-            && let Some((best, _)) = regions.min_by(|a, b| a.1.total_cmp(&b.1).then_with(|| a.0.name.cmp(&b.0.name)))
-        {
+        let total_ms = |reach: &Reach| -> f64 {
+            partial.tickets().map(|ticket| partial.context.total_latency_ms(ticket, reach.region)).sum()
+        };
+        let by_latency = |(a, a_worst_ms): &(&Reach, f64), (b, b_worst_ms): &(&Reach, f64)| {
+            let by_total = || total_ms(a).total_cmp(&total_ms(b)).then_with(|| a.name.cmp(&b.name));
+            a_worst_ms.total_cmp(b_worst_ms).then_with(by_total)
+        };
+        if let Some((best, _)) = partial.regions().and_then(|regions| regions.min_by(by_latency)) {
             proposal.region = best.name.clone();
         }
         for (&handle, own) in partial.members().iter().zip(partial.tickets()).filter(|(_, own)| own.extras.is_some()) {

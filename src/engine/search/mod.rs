@@ -221,7 +221,7 @@ impl<'a> Search<'a> {
             HookResult::Answer(true)
                 if constraints.allow_module_teams(&own, &own.placing_of(&proposal.lineup.teams)) =>
             {
-                Ok(Some(proposal))
+                Ok(split::cast_unnamed_roles(&mut own, &mut proposal.lineup.teams).then_some(proposal))
             }
             HookResult::Answer(true) if self.is_probe && runner.vetoes.breach.is_none() => {
                 own.restore(&own.placing_of(&proposal.lineup.teams));

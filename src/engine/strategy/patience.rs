@@ -56,7 +56,7 @@ impl Patience {
 impl Engine {
     /// How far an anchor's turn may look.
     pub(super) fn scope(&self, anchor: Handle, now: Time) -> Scope {
-        if self.queue.ticket(anchor).is_reserved {
+        if self.queue.ticket(anchor).goes_first() {
             return Scope::Everyone;
         }
         if let Some(gathered_by) = self.patience.ended.get(&anchor) {

@@ -39,7 +39,8 @@ impl Engine {
         let mut tickets: Vec<_> = self.queue.open().collect();
         if let Some(cutoff) = self.gather.cutoff(self.queue.settings(), now) {
             let submitted_at = |handle: Handle| self.queue.ticket(handle).submitted_at;
-            let gathering = tickets.extract_if(.., |handle| submitted_at(*handle) > cutoff);
+            let is_gathering = |handle: Handle| submitted_at(handle) > cutoff && !self.queue.ticket(handle).is_urgent;
+            let gathering = tickets.extract_if(.., |handle| is_gathering(*handle));
             if let Some(earliest) = gathering.map(submitted_at).min() {
                 self.call_for_round(earliest);
             }

@@ -62,6 +62,9 @@ impl Engine {
     #[inline]
     pub(in crate::engine) fn holds_off(&mut self, proposal: &Proposal, round: &mut Round) -> bool {
         let Some(longest_hold) = self.queue.settings().reserve_after else { return false };
+        if proposal.members.iter().any(|member| self.queue.ticket(*member).is_urgent) {
+            return false;
+        }
         // What a module has turned down may be the claimant itself.
         let has_vetoes = self.runner.as_ref().is_some_and(|runner| runner.can_veto() || runner.has(Hook::Selection));
         let claimants = self.claimants_on(proposal, round.now, |ticket| match self.queue.state(ticket) {

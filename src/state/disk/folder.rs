@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use redb::Database;
 
-use crate::state::StoreError;
+use crate::state::{StoreError, create_private_folder, make_private, private_file};
 
 /// The version of the data folder's layout and of the records in it. Format 2 only adds kinds of record to 1.
 const FORMAT: u32 = 2;
@@ -15,6 +15,8 @@ const FORMAT_FILE: &str = "format";
 const LOCK_FILE: &str = "lock";
 const RESERVE_FILE: &str = "reserve";
 const STATE_FILE: &str = "state.redb";
+/// The cache of compiled modules.
+pub const COMPILED_FOLDER: &str = "compiled";
 /// The state file until the folder is whole. A first start that is cut short then leaves nothing that looks damaged.
 const DRAFT_FILE: &str = "state.new";
 
@@ -28,9 +30,9 @@ pub struct Folder {
 impl Folder {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let unusable = |error: std::io::Error| refusal(path, format_args!("cannot be used: {error}"));
-        std::fs::create_dir_all(path).map_err(unusable)?;
+        create_private_folder(path).map_err(unusable)?;
         // Windows does not lock a file that is open only to be appended to.
-        let lock = File::options().create(true).truncate(false).read(true).write(true).open(path.join(LOCK_FILE));
+        let lock = private_file().read(true).open(path.join(LOCK_FILE));
         let folder = Self { path: path.to_owned(), lock: lock.map_err(unusable)? };
         folder.lock.try_lock().map_err(|error| match error {
             std::fs::TryLockError::WouldBlock => {
@@ -58,7 +60,20 @@ impl Folder {
             Err(_) if has_state => return Err(folder.damaged("its format file is missing")),
             _ => folder.create().map_err(|error| folder.unwritable(error))?,
         }
+        folder.close_to_others();
         Ok(folder)
+    }
+
+    /// A folder that holds others' files too, as the working folder may, stays open. Its own files never do.
+    fn close_to_others(&self) {
+        let own_files = [FORMAT_FILE, LOCK_FILE, RESERVE_FILE, STATE_FILE];
+        for name in own_files {
+            make_private(&self.path.join(name));
+        }
+        let mut names = self.path.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        if names.all(|name| own_files.iter().chain(&[COMPILED_FOLDER, "lost+found"]).any(|own| name == *own)) {
+            make_private(&self.path);
+        }
     }
 
     /// Marks a folder of an earlier format as this one's, so that its own release refuses it and does not call it damaged.
@@ -112,7 +127,7 @@ impl Folder {
             File::open(&self.path).map_or(Ok(()), |folder| folder.sync_all())
         };
         self.lock.set_len(0)?;
-        File::create(self.path.join(DRAFT_FILE))?;
+        private_file().truncate(true).open(self.path.join(DRAFT_FILE))?;
         Database::create(self.path.join(DRAFT_FILE))?;
         std::fs::write(self.path.join("format.new"), format!("{FORMAT}\n"))?;
         rename_durably("format.new", FORMAT_FILE)?;

@@ -15,6 +15,7 @@ use bytes::{Buf, BufMut, Bytes};
 use redb::{CompactionMode, Database, ReadableDatabase, ReadableTable, TableDefinition};
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use self::folder::COMPILED_FOLDER;
 use self::folder::Folder;
 use self::overlay::Overlay;
 use self::reserve::{Reserve, is_for_want_of_room};

@@ -1,8 +1,9 @@
 //! Room on the disk that is kept back. Removing a record takes a write too, so a disk that filled would stay full.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
+
+use crate::state::private_file;
 
 /// Enough for a few of the small commits that a full disk is given.
 const RESERVE_BYTES: usize = 2 << 20;
@@ -38,7 +39,7 @@ impl Reserve {
         // Zeros would take no room on a file system that compresses.
         let mut filling = vec![0; RESERVE_BYTES + MARGIN_BYTES];
         fastrand::fill(&mut filling);
-        let written = File::create(&self.path)
+        let written = (private_file().truncate(true).open(&self.path))
             .and_then(|mut file| file.write_all(&filling).and_then(|()| file.set_len(RESERVE_BYTES as u64)));
         match written {
             Err(error) if is_for_want_of_room(&error) => self.spend(),

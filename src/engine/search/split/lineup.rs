@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Goal, Parties, draft_order};
 use crate::engine::Handle;
+use crate::engine::constraint::Constraints;
 use crate::engine::partial::PartialMatch;
 use crate::engine::search::dice::{mix, mix_all};
 use crate::model::{Seat, Team};
@@ -13,6 +14,28 @@ pub fn teams(partial: &PartialMatch, goal: Goal) -> Vec<Team<Handle>> {
     let shapes = &partial.context.pool.settings.teams;
     let named = shapes.iter().zip(sides(partial));
     named.map(|(shape, team)| Team { name: shape.name.clone(), seats: seats(partial, team, goal) }).collect()
+}
+
+/// Gives roles to the seats of a module's teams, if it named none. False if those teams cannot seat the quotas.
+pub fn cast_unnamed_roles(partial: &mut PartialMatch, teams: &mut [Team<Handle>]) -> bool {
+    let names_roles = teams.iter().flat_map(|team| &team.seats).any(|seat| !seat.role.is_empty());
+    if names_roles || partial.context.pool.roles.is_empty() {
+        return true;
+    }
+    partial.restore(&partial.placing_of(teams));
+    if !Constraints::seat_the_quotas(partial) {
+        return false;
+    }
+    for (index, team) in teams.iter_mut().enumerate() {
+        for cast in seats(partial, index, Goal::BestTeams) {
+            if let Some(seat) =
+                team.seats.iter_mut().find(|seat| (seat.ticket, seat.player) == (cast.ticket, cast.player))
+            {
+                seat.role = cast.role;
+            }
+        }
+    }
+    true
 }
 
 /// A hash of who plays with whom, whatever their sides.
@@ -25,7 +48,8 @@ pub fn fingerprint(partial: &PartialMatch) -> u64 {
 }
 
 /// For each of the pool's teams, which of the placing's it is. Teams of one shape are ordered by a hash of
-/// their players, as a draft would always put the best player on the first. Empty ones come last.
+/// their tickets, as a draft would always put the best player on the first, and a hash of their players would give
+/// regulars the same sides every time. Empty ones come last.
 fn sides(partial: &PartialMatch) -> SmallVec<[usize; 32]> {
     let shapes = &partial.context.pool.teams;
     let mut sides: SmallVec<_> = (0..shapes.len()).collect();
@@ -36,8 +60,7 @@ fn sides(partial: &PartialMatch) -> SmallVec<[usize; 32]> {
     by_class.sort_by_key(|team| shapes[*team].class);
     let mut drawn = by_class.clone();
     drawn.sort_by_cached_key(|team| {
-        let players = partial.parties_of(*team).flat_map(|party| party.players);
-        let lot = mix_all(players.map(|player| mix(player.id.bits(), player.skill.to_bits())));
+        let lot = mix_all(partial.parties_of(*team).map(|party| partial.context.ticket(party.handle).lot.into()));
         (shapes[*team].class, partial.teams()[*team].seats == 0, lot)
     });
     for (side, team) in by_class.into_iter().zip(drawn) {

@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use self::balance::{Aim, balance};
-pub use self::lineup::{fingerprint, teams};
+pub use self::lineup::{cast_unnamed_roles, fingerprint, teams};
 pub use self::walk::TeamOrder;
 use self::walk::Walk;
 use super::budget::Budget;

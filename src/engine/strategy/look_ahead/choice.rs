@@ -97,7 +97,7 @@ impl Engine {
         Ok(best.map(|subset| subset.proposal).or_else(|| Some(search.perfect(holding_them?, &mut round.budget))))
     }
 
-    /// The tickets, reserved or at full nudge, that can have a seat, longest-waiting first, and a match that holds them.
+    /// The tickets, reserved, urgent or at full nudge, that can have a seat, longest-waiting first, and a match that holds them.
     fn fully_nudged(
         &mut self,
         window: &mut Window,
@@ -107,7 +107,8 @@ impl Engine {
         let (mut forced, mut holding_them) = (Places::default(), None);
         for place in 0..window.tickets.len() {
             let ticket = self.queue.ticket(window.tickets[place]);
-            if !ticket.is_reserved && f64::from(ticket.skips) * self.queue.settings().look_ahead.nudge_rate < 1.0 - 1e-9
+            if !ticket.goes_first()
+                && f64::from(ticket.skips) * self.queue.settings().look_ahead.nudge_rate < 1.0 - 1e-9
             {
                 continue;
             }

@@ -102,7 +102,9 @@ impl Engine {
         let full_window = self.queue.seats().max + settings.window;
         if self.hold_is_sure && self.hold_end().is_some_and(|end| now < end) {
             let open = playable.open.clone().filter(|handle| self.queue.state(**handle) == State::Open);
-            if open.flat_map(|handle| &self.queue.ticket(*handle).players).take(full_window).count() < full_window {
+            let mut open = open.map(|handle| self.queue.ticket(*handle));
+            let players = open.clone().flat_map(|ticket| &ticket.players).take(full_window).count();
+            if players < full_window && !open.any(|ticket| ticket.is_urgent) {
                 return Ok(Next::Nothing);
             }
         }
@@ -120,7 +122,7 @@ impl Engine {
             self.timers.set(Timer::Hold, None);
             return Ok(Next::Nothing);
         }
-        if players < full_window {
+        if players < full_window && !tickets.iter().any(|handle| self.queue.ticket(*handle).is_urgent) {
             self.timers.set_no_later(Timer::Hold, now + settings.wait);
             if !self.timers.is_due(Timer::Hold, now) {
                 self.hold_is_sure = true;
@@ -141,7 +143,7 @@ impl Engine {
             tickets = window.tickets;
         }
         // The window may lack the partners of the longest-waiting ticket, and its match take them.
-        let claimant = tickets.first().filter(|first| self.queue.ticket(**first).is_reserved);
+        let claimant = tickets.first().filter(|first| self.queue.ticket(**first).goes_first());
         let chosen = chosen.filter(|proposal| claimant.is_none_or(|claimant| proposal.members.contains(claimant)));
         let search = Search::new(&self.queue, now, self.runner.as_mut());
         let fallback = || Some(search.perfect(playable.witness.take()?, &mut round.budget));
