@@ -56,6 +56,16 @@ groups:
         annotations:
           summary: "The store of {{ $labels.instance }} is down or full."
 
+      - alert: MatchwrightDirectorsDisagree
+        # They do during a rollout, so keep `for` above the time that one takes.
+        expr: max(matchwright_disagreeing_directors) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A director's config.json differs from the pools that are in force.
+          description: The directors' logs and GetStats name the director and the pools.
+
       - alert: MatchwrightHookFailing
         expr: |
           sum by (pool, hook) (rate(matchwright_hook_failures_total[5m])) > 0

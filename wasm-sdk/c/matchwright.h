@@ -1,7 +1,13 @@
 // Write Matchwright rules in C: in rules.c, define the hooks that you want.
 //
 //     bool mw_allows(const mw_ticket *a, const mw_ticket *b) {
-//         return mw_same(a->attributes, b->attributes, "language");
+//         mw_attribute_sets ours = mw_attributes_by_player(a), theirs = mw_attributes_by_player(b);
+//         MW_EACH(one, ours) {
+//             MW_EACH(other, theirs) {
+//                 if (!mw_same(*one, *other, "language")) return false;
+//             }
+//         }
+//         return true;
 //     }
 //
 // Rules are plain C, so they test natively: see test_rules.c, and run `make test`.

@@ -2,7 +2,10 @@
  * Write Matchwright rules in JavaScript or TypeScript: make your hooks the default export of rules.js.
  *
  *     export default defineGameRules({
- *       allows: (a, b) => a.text("language") === b.text("language"),
+ *       allows(a, b) {
+ *         const players = [...a.attributesByPlayer(), ...b.attributesByPlayer()];
+ *         return new Set(players.map((player) => player.text("language"))).size === 1;
+ *       },
  *     });
  *
  * Rules are plain JavaScript, so they test natively:

@@ -12,7 +12,7 @@ from harness import ROOT, matchwright
 from harness.manual import blocks, commands, flags_of, prose, quoted, shell_environment, table_rows
 
 README, CONTRIBUTING, DOCS = ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "docs"
-PAGES = [README, CONTRIBUTING, *sorted(DOCS.glob("*.md"))]
+PAGES = [README, CONTRIBUTING, ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 SCHEMA = json.loads((ROOT / "config.schema.json").read_text())
 SHAPES = {name: shape["properties"] for name, shape in SCHEMA["$defs"].items()}
 UNITS = {"": 1, "bytes": 1, "s": 1, "KiB": 1 << 10, "MiB": 1 << 20}

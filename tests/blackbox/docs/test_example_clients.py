@@ -125,7 +125,7 @@ def test_the_chat_bot_joins_lists_and_leaves(serve, stack):
 
 
 def test_a_chat_player_who_turns_casual_gets_the_game_that_strictness_kept_them_from(serve, stack):
-    node = serve({"pools": {"squad": EAGER | {"teams": [{"count": 2, "size": 1}]}}})
+    node = serve({"pools": {"squad": EAGER | {"teams": [{"count": 2, "size": 1}], "strictMatchmakingMaxDisparity": 3}}})
     chat, matches = Chat(stack, node), node.stream("StreamMatches")
 
     def next_game(assignment):

@@ -133,6 +133,18 @@ def test_the_alert_fires_for_the_stalled_pools_and_no_other(tmp_path):
     subprocess.run(["promtool", "test", "rules", tmp_path / "test"], check=True)
 
 
+def test_directors_that_disagree_raise_an_alert_only_if_that_outlasts_a_rollout(tmp_path):
+    series = [{"series": 'matchwright_disagreeing_directors{instance="one"}', "values": "1+0x5 0+0x5 1+0x20"}]
+    alert = {"labels": 'ALERTS{alertname="MatchwrightDirectorsDisagree", alertstate="firing", severity="warning"}'}
+    checks = [
+        {"expr": 'ALERTS{alertstate="firing"}', "eval_time": at, "exp_samples": samples}
+        for at, samples in [("5m", []), ("20m", []), ("30m", [alert | {"value": 1}])]
+    ]
+    tests = [{"interval": "1m", "input_series": series, "promql_expr_test": checks}]
+    (tmp_path / "test").write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": tests}))
+    subprocess.run(["promtool", "test", "rules", tmp_path / "test"], check=True)
+
+
 def test_the_security_page_s_configs_are_valid(tmp_path):
     configs = blocks(SECURITY, "json")
     assert configs

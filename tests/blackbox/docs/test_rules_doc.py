@@ -82,6 +82,6 @@ def test_each_languages_example_passes_the_walk_throughs_case(language, kind, tm
     [cases] = [block["text"] for block in blocks("rules.md") if block["file"] == "my-rules/cases.json"]
     (tmp_path / "cases.json").write_text(cases)
     shared_workshop().build(language, source, tmp_path / "rules.wasm")
-    assert "1 passed, 0 failed" in matchwright("rules", "test", tmp_path).stdout
+    assert "2 passed, 0 failed" in matchwright("rules", "test", tmp_path).stdout
     report = json.loads(matchwright("rules", "check", tmp_path, "--json").stdout)
     assert "patienceSeconds must be a number from 0" in report["refusal"]

@@ -2,7 +2,8 @@
 
     class SameLanguage(GameRules):
         def allows(self, a: Ticket, b: Ticket) -> bool:
-            return a.text("language") == b.text("language")
+            players = a.attributes_by_player() + b.attributes_by_player()
+            return len({player.text("language") for player in players}) == 1
 
 Rules are plain Python, so they test natively:
 

@@ -8,7 +8,8 @@
 //!
 //! impl Rules for SameLanguage {
 //!     fn allows(&self, a: &Ticket, b: &Ticket) -> bool {
-//!         a.text("language") == b.text("language")
+//!         a.attributes_by_player()
+//!             .all(|one| b.attributes_by_player().all(|other| one.text("language") == other.text("language")))
 //!     }
 //! }
 //!
