@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::Oracle;
-use crate::model::{Bound, Form, Measure, MeasureKind, OfParty, Over, PartyRule, RelaxBy, Rule, Scalar, Value};
+use super::attributes::scalars;
+use crate::model::{Bound, Form, Measure, MeasureKind, OfParty, Over, PartyRule, RelaxBy, Rule, Scalar};
 
 #[derive(Clone, Copy)]
 struct Seated {
@@ -147,8 +148,7 @@ impl Oracle<'_> {
         if name == "$partySize" {
             return Some(vec![Scalar::Number(ticket.players.len() as f64)]);
         }
-        let sources = [&ticket.players[one.player].attributes, &ticket.attributes, &self.pool.attribute_defaults];
-        sources.into_iter().find_map(|attributes| attributes.get(name)).map(Value::scalars).map(<[_]>::to_vec)
+        self.of_player(one.ticket, one.player, name).map(|value| scalars(Some(value)))
     }
 }
 

@@ -1,20 +1,28 @@
 //! The manual's definitions, by brute force: every pair is compared, every subset and split tried, and nothing is kept.
 
+mod attributes;
 mod constraints;
 pub mod teams;
 
 use std::time::Duration;
 
-use crate::model::{
-    Affinity, Attributes, AvoidScope, Entry, Form, PoolSettings, RelaxBy, Requirement, Scalar, Text, Ticket, Time,
-    Value,
-};
+use self::attributes::{form_after, limit_after, number, scalars};
+use crate::model::{Affinity, AvoidScope, Entry, Form, PoolSettings, RelaxBy, Requirement, Text, Ticket, Time};
+
+/// One requirement's look at one player.
+#[derive(Clone, Copy)]
+struct Look<'a> {
+    own: usize,
+    other: usize,
+    player: usize,
+    is_the_pools: bool,
+    group: &'a [usize],
+}
 
 /// A pool at one moment. Tickets are named by their places in `entries`.
 pub struct Oracle<'a> {
     pool: &'a PoolSettings,
     entries: &'a [Entry],
-    attributes: Vec<Attributes>,
     priorities: Vec<f64>,
     now: Time,
 }
@@ -25,7 +33,6 @@ impl<'a> Oracle<'a> {
         let (oldest, youngest) = (times.clone().min().unwrap_or(0), times.max().unwrap_or(0));
         let age = |entry: &Entry| (youngest - entry.submitted_at.0) as f64 / (youngest - oldest).max(1) as f64;
         Self {
-            attributes: entries.iter().map(|entry| entry.ticket.all_attributes(pool).into_owned()).collect(),
             priorities: entries
                 .iter()
                 .map(|entry| entry.ticket.priority + entry.ticket.age_priority * age(entry))
@@ -102,6 +109,7 @@ impl<'a> Oracle<'a> {
         let least = if self.wait(group) >= self.pool.fill_wait { short } else { self.pool.seats.max };
         (least..=self.pool.seats.max).contains(&self.seats(group))
             && self.all_accept(group)
+            && (group.len() > 1 || self.meets_requirements(&[], group[0], group[0], group))
             && self.regions(group).is_none_or(|regions| !regions.is_empty())
             && if self.pool.teams.is_empty() {
                 self.meets_constraints(group, &vec![0; group.len()])
@@ -110,12 +118,8 @@ impl<'a> Oracle<'a> {
             }
     }
 
-    pub fn skills(&self, ticket: usize) -> Vec<f64> {
-        (0..self.ticket(ticket).seats()).map(|player| self.ticket(ticket).skill(player, self.pool)).collect()
-    }
-
     pub fn seats(&self, group: &[usize]) -> usize {
-        group.iter().map(|member| self.ticket(*member).seats()).sum()
+        group.iter().map(|member| self.ticket(*member).players.len().max(1)).sum()
     }
 
     fn all_accept(&self, group: &[usize]) -> bool {
@@ -132,28 +136,46 @@ impl<'a> Oracle<'a> {
         let (ticket, entry) = (self.ticket(own), &self.entries[own]);
         let is_patient = self.pool.strict_patience.is_none_or(|patience| self.wait(&[own]) < patience);
         let too_far_above = |player: usize| {
-            let skill = ticket.skill(player, self.pool);
+            let skill = self.skills(own)[player];
             self.skills(other).iter().any(|theirs| skill - theirs > self.pool.strict_disparity)
         };
-        ticket.requirements.iter().chain(&self.pool.requirements).all(|each| self.holds(each, own, other, group))
+        self.meets_requirements(&ticket.requirements, own, other, group)
             && self.affinities(own).all(|affinity| !affinity.hard || self.score(affinity, own, other) != Some(0.0))
             && (0..ticket.seats()).all(|player| !(is_patient && entry.is_strict(player) && too_far_above(player)))
             && !(self.pool.avoid_scope == AvoidScope::Match && self.avoids(own, other))
     }
 
-    fn holds(&self, requirement: &Requirement, own: usize, other: usize, group: &[usize]) -> bool {
-        let wait = self.widening_wait(own, &[own, other]);
-        let (_, form) = requirement.versions().filter(|(after, _)| *after <= wait).last().unwrap();
+    /// Whether each player of `other` meets these requirements of `own`, and the pool's.
+    fn meets_requirements(&self, requirements: &[Requirement], own: usize, other: usize, group: &[usize]) -> bool {
+        (0..self.seats(&[other])).all(|player| {
+            let look = Look { own, other, player, is_the_pools: false, group };
+            requirements.iter().all(|each| self.holds(each, look))
+                && self.pool.requirements.iter().all(|each| self.holds(each, Look { is_the_pools: true, ..look }))
+        })
+    }
+
+    fn holds(&self, requirement: &Requirement, look: Look) -> bool {
         let name = &requirement.attribute;
-        let values = |ticket: usize| -> &[Scalar] { self.attributes[ticket].get(name).map_or(&[], Value::scalars) };
-        let number = |ticket: usize| self.attributes[ticket].number(name);
-        match form {
-            Form::OneOf(list) => values(other).iter().any(|value| list.contains(value)),
-            Form::NoneOf(list) => !values(other).iter().any(|value| list.contains(value)),
-            Form::Range { min, max } => number(other).is_some_and(|value| (*min..=*max).contains(&value)),
-            Form::Within(gap) => number(own).zip(number(other)).is_some_and(|(a, b)| (a - b).abs() <= *gap),
-            Form::Shared => values(own).iter().any(|value| group.iter().all(|member| values(*member).contains(value))),
-            Form::Any(nested) => nested.is_empty() || nested.iter().any(|each| self.holds(each, own, other, group)),
+        let of_player = || self.of_player(look.other, look.player, name);
+        let of_party = |ticket: usize| self.number_of_party(ticket, name);
+        match form_after(requirement, self.widening_wait(look.own, &[look.own, look.other])) {
+            Form::OneOf(list) => scalars(of_player()).iter().any(|value| list.contains(value)),
+            Form::NoneOf(list) => !scalars(of_player()).iter().any(|value| list.contains(value)),
+            Form::Range { min, max } => {
+                let is_combined = self.pool.party_attributes.iter().any(|(attribute, _)| attribute == name);
+                let tests_the_party = is_combined || !look.is_the_pools;
+                let value = if tests_the_party { of_party(look.other) } else { of_player().as_ref().and_then(number) };
+                value.is_some_and(|value| (*min..=*max).contains(&value))
+            }
+            Form::Within(gap) => {
+                of_party(look.own).zip(of_party(look.other)).is_some_and(|(a, b)| (a - b).abs() <= *gap)
+            }
+            Form::Shared => {
+                let tickets = look.group.iter().chain([&look.own]);
+                let lists: Vec<_> = tickets.flat_map(|ticket| self.of_each_player(*ticket, name)).map(scalars).collect();
+                lists[0].iter().any(|value| lists.iter().all(|list| list.contains(value)))
+            }
+            Form::Any(nested) => nested.is_empty() || nested.iter().any(|each| self.holds(each, look)),
         }
     }
 
@@ -164,7 +186,7 @@ impl<'a> Oracle<'a> {
         let located: Vec<_> = players.filter(|(_, player)| !player.latencies.is_empty()).collect();
         let suits_all = |region: &Text| {
             located.iter().all(|(member, player)| {
-                let limit = self.pool.max_latency_ms.at(self.widening_wait(*member, group));
+                let limit = limit_after(&self.pool.max_latency_ms, self.widening_wait(*member, group));
                 player.latencies.iter().any(|(name, ms)| name == region && *ms <= limit)
             })
         };
@@ -178,7 +200,7 @@ impl<'a> Oracle<'a> {
     }
 
     fn score(&self, affinity: &Affinity, own: usize, other: usize) -> Option<f64> {
-        let number = |ticket: usize| self.attributes[ticket].number(&affinity.attribute);
+        let number = |ticket: usize| self.number_of_party(ticket, &affinity.attribute);
         let gap = (number(own)? - number(other)?).abs();
         let distance = if affinity.margin == 0.0 { f64::from(gap != 0.0) } else { (gap / affinity.margin).min(1.0) };
         Some(if affinity.dissimilar { distance } else { 1.0 - distance })

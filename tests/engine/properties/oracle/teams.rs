@@ -1,6 +1,7 @@
 //! What makes a split into teams valid.
 
 use super::Oracle;
+use super::attributes::limit_after;
 use crate::model::{Player, RelaxBy, ShortMatchTeams, TeamShape, Text};
 
 impl Oracle<'_> {
@@ -57,7 +58,7 @@ impl Oracle<'_> {
             teams.filter(|team| !team.is_empty()).map(|team| team.iter().sum::<f64>() / team.len() as f64).collect();
         group.iter().all(|member| {
             let wait = if self.pool.relax_by == RelaxBy::Oldest { self.wait(group) } else { self.wait(&[*member]) };
-            means.iter().all(|a| means.iter().all(|b| a - b <= self.pool.max_team_skill_gap.at(wait) + 1e-9))
+            means.iter().all(|a| means.iter().all(|b| a - b <= limit_after(&self.pool.max_team_skill_gap, wait) + 1e-9))
         })
     }
 }
