@@ -1,7 +1,7 @@
 /**
  * Write Matchwright rules in JavaScript or TypeScript: make your hooks the default export of rules.js.
  *
- *     export default defineGameRules({
+ *     export default defineRules({
  *       allows(a, b) {
  *         const players = [...a.attributesByPlayer(), ...b.attributesByPlayer()];
  *         return new Set(players.map((player) => player.text("language"))).size === 1;
@@ -19,6 +19,14 @@ export interface Rules {
   replacesRequirements?: boolean;
   /** For rules that read the time: how often to try a pool in which nothing else happens. `start` may set it. */
   recheckSeconds?: number;
+  /**
+   * The attributes that the matching hooks read, and which of `$roles`, `$latencies`, `$avoid`, `$requirements` and
+   * `$affinities`. Their tickets then hold nothing else but ids and numbers, and cross far faster. `start` may set it.
+   * With `$nothingElse` after attributes alone, `allows` is asked once a round for tickets that agree in them.
+   */
+  reads?: readonly string[];
+  /** Methods that the server is not to call. `start` may set it, so that a parameter turns a hook off. */
+  disabledHooks?: readonly string[];
   /**
    * Called once, before any hook, with the pool's `rulesParams`: `{}` if it gives none.
    * Throwing refuses the parameters, and the last good version goes on.
@@ -40,21 +48,6 @@ export interface Rules {
   nudge?(window: Contender[]): readonly number[];
   /** The `sizing` hook: the size of this round's matches. */
   size?(queue: Queue): Seats;
-}
-
-/** Returns its argument. It is there to give the hooks their types. */
-export function defineRules<R extends Rules>(rules: R & Rules): R & Rules;
-
-/** `Rules` with five more hooks. They count only in `defineGameRules`: elsewhere their names are free for helpers. */
-export interface GameRules extends Rules {
-  /**
-   * The attributes that the matching hooks read, and which of `$roles`, `$latencies`, `$avoid`, `$requirements` and
-   * `$affinities`. Their tickets then hold nothing else but ids and numbers, and cross far faster. `start` may set it.
-   * With `$nothingElse` after attributes alone, `allows` is asked once a round for tickets that agree in them.
-   */
-  reads?: readonly string[];
-  /** Methods that the server is not to call. `start` may set it, so that a parameter turns a hook off. */
-  disabledHooks?: readonly string[];
   /** The `admit` hook: what to change in a ticket that is submitted or updated, or its refusal. */
   admit?(ticket: Ticket): Changes | Refusal | null | undefined;
   /** The `rate` hook: a number to add to a candidate's rating. Higher goes first. */
@@ -67,8 +60,8 @@ export interface GameRules extends Rules {
   remember?(event: MatchEvent): Iterable<Note> | null | undefined;
 }
 
-/** Gives the hooks their types, and turns on those of `GameRules`. */
-export function defineGameRules<R extends GameRules>(rules: R & GameRules): R & GameRules;
+/** Returns its argument. It is there to give the hooks their types. */
+export function defineRules<R extends Rules>(rules: R & Rules): R & Rules;
 
 /** The time of the current round: Unix time, or a simulation's virtual clock. */
 export function nowSeconds(): number;

@@ -22,13 +22,6 @@ let server = NO_SERVER;
 /** @type {typeof api.defineRules} */
 export const defineRules = (rules) => rules;
 
-/** @type {typeof api.defineGameRules} */
-export const defineGameRules = (rules) => {
-  // The mark is inherited and spread with the hooks. An object that is frozen cannot take it itself.
-  const marked = Object.isExtensible(rules) ? rules : Object.create(rules);
-  return Object.assign(marked, { [Symbol.for("matchwright.gameRules")]: true });
-};
-
 /** @type {typeof api.nowSeconds} */
 export const nowSeconds = () => roundSeconds;
 
@@ -128,8 +121,13 @@ class Attributed {
 /** @implements {api.Values} */
 export class Values extends Attributed {}
 
+/** @param {readonly api.Ticket[]} tickets */
+const matchKey = (tickets) => JSON.stringify(tickets.map((ticket) => ticket.id).sort());
+
 /** @implements {api.Round} */
 export class Round {
+  #refusedKeys;
+
   /**
    * @param {api.Ticket[]} tickets
    * @param {api.Seats} seats
@@ -139,11 +137,12 @@ export class Round {
     this.tickets = tickets;
     this.seats = seats;
     this.refused = refused;
+    this.#refusedKeys = new Set(refused.map(matchKey));
   }
 
   /** @param {readonly api.Ticket[]} tickets */
   hasRefused(tickets) {
-    return this.refused.some((one) => one.length === tickets.length && one.every((ticket) => tickets.includes(ticket)));
+    return this.#refusedKeys.has(matchKey(tickets));
   }
 }
 

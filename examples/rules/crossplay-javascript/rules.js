@@ -1,8 +1,8 @@
 // Keeps a player who turned crossplay off among those on the same platform.
 
-import { defineGameRules } from "#matchwright";
+import { defineRules } from "#matchwright";
 
-export default defineGameRules({
+export default defineRules({
   reads: ["crossplay", "platform", "$nothingElse"],
 
   allows(a, b) {

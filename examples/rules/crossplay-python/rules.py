@@ -1,6 +1,6 @@
 """Keeps a player who turned crossplay off among those on the same platform."""
 
-from matchwright_rules import Attributed, GameRules, Ticket
+from matchwright_rules import Attributed, Rules, Ticket
 
 
 def may_meet(one: Attributed, other: Attributed) -> bool:
@@ -8,7 +8,7 @@ def may_meet(one: Attributed, other: Attributed) -> bool:
     return not opted_out or one.values("platform") == other.values("platform")
 
 
-class Crossplay(GameRules):
+class Crossplay(Rules):
     reads = ("crossplay", "platform", "$nothingElse")
 
     def allows(self, a: Ticket, b: Ticket) -> bool:

@@ -14,11 +14,12 @@ from harness.scrapes import Scrape, settles
 from harness.sdk_projects import AUTHOR_ENV, EXAMPLES, LANGUAGES, TEST_RULES, run, shared_workshop
 
 every_language = pytest.mark.parametrize("language", LANGUAGES)
+# Each command, and what it prints if tests ran and none failed.
 NATIVE_TESTS = {
-    "rust": (["cargo", "test", "--quiet"], "1 passed"),
-    "c": (["make", "test"], "./test_rules"),
-    "javascript": (["npm", "test"], "pass 1"),
-    "python": (["pytest"], "1 passed"),
+    "rust": (["cargo", "test", "--quiet"], r"\b[1-9]\d* passed; 0 failed"),
+    "c": (["make", "test"], r"\./test_rules"),
+    "javascript": (["npm", "test"], r"pass [1-9]\d*\n.* fail 0\b"),
+    "python": (["pytest"], r"= [1-9]\d* passed in "),
 }
 # The probe writes this for infinity, which an attribute cannot hold.
 ENDLESS = 1e9
@@ -105,7 +106,7 @@ def test_a_new_project_builds_and_passes_its_cases(workshop, language):
 @every_language
 def test_a_new_project_passes_its_native_test(workshop, language):
     command, success = NATIVE_TESTS[language]
-    assert success in run(*command, cwd=workshop.project(language))
+    assert re.search(success, run(*command, cwd=workshop.project(language)))
 
 
 @pytest.mark.parametrize("language", ["c", "javascript", "python"])
@@ -113,7 +114,7 @@ def test_the_crossplay_example_passes_its_native_test(language, tmp_path):
     shutil.copytree(EXAMPLES / f"crossplay-{language}", tmp_path / "p", ignore=shutil.ignore_patterns("sdk"))
     shutil.copytree(ROOT / "wasm-sdk" / language, tmp_path / "p/sdk" / language)
     command, success = NATIVE_TESTS[language]
-    assert success in run(*command, cwd=tmp_path / "p")
+    assert re.search(success, run(*command, cwd=tmp_path / "p"))
 
 
 def test_a_javascript_project_can_use_typescript_and_packages(workshop, tmp_path):
@@ -121,9 +122,9 @@ def test_a_javascript_project_can_use_typescript_and_packages(workshop, tmp_path
     matchwright("rules", "new", "--lang", "javascript", project)
     (project / "rules.js").rename(project / "rules.ts")
     with (project / "rules.ts").open("a") as source:
-        source.write('// @ts-expect-error\ndefineGameRules({ allows: (a) => a.text("x") });\n')
-        source.write("// @ts-expect-error\ndefineGameRules({ allows: (a) => a.noSuchField });\n")
-        source.write("// @ts-expect-error\ndefineGameRules({ judge: (match) => match.details.region });\n")
+        source.write('// @ts-expect-error\ndefineRules({ allows: (a) => a.text("x") });\n')
+        source.write("// @ts-expect-error\ndefineRules({ allows: (a) => a.noSuchField });\n")
+        source.write("// @ts-expect-error\ndefineRules({ judge: (match) => match.details.region });\n")
         source.write('import { answer } from "package";\nif (answer !== 42) throw new Error("no answer");\n')
         source.write("export const seats: import('#matchwright').Seats = { min: 1, max: 2 };\n")
     package = project / "node_modules/package"
@@ -174,12 +175,11 @@ def test_a_build_names_the_toolchain_that_is_missing(language, advice, tmp_path)
         ("c", "int broken( {", "rules.c:1"),
         ("javascript", "export default {{", "rules.js:1"),
         ("javascript", "export default { allow() {} };", "must have one of: allows"),
-        ("javascript", "export default { rate() {} };", "use defineGameRules"),
         ("javascript", "export default { async allows() {} };", "allows may not be async"),
         ("python", "def broken(:", "SyntaxError"),
         ("python", "from matchwright_rules import Rules\nclass R(Rules):\n  def allow(s): ...", "one of: allows"),
     ],
-    ids=["rust", "c", "javascript", "js-no-hook", "js-game-hook", "js-async", "python", "python-no-hook"],
+    ids=["rust", "c", "javascript", "js-no-hook", "js-async", "python", "python-no-hook"],
 )
 def test_a_failed_build_says_why_and_keeps_the_last_module(workshop, language, source, complaint, tmp_path):
     (tmp_path / "rules.wasm").write_text("the last module")
@@ -216,10 +216,18 @@ def test_crossplay_makes_the_same_matches_of_a_random_round(workshop, language, 
     assert matches == match(EXAMPLES / "crossplay.wasm", tmp_path, pool, tickets)
     assert len(matches) > 250
 
-    solos = {one["id"]: one["attributes"] for one in tickets if "attributes" in one}
+    def by_player(one):
+        """A player who lacks an attribute has the party's, which here is the other player's."""
+        own = [player["attributes"] for player in one.get("players", [one])]
+        return [own[0] | own[-1] | attributes for attributes in own]
+
+    players = {one["id"]: by_player(one) for one in tickets}
+    parties = [players[name] for formed in matches for name in formed["ticketIds"] if len(players[name]) > 1]
+    assert any(a.get("crossplay") == "off" != b.get("crossplay") for a, b in parties)
     for formed in matches:
-        for a, b in itertools.permutations([solos[name] for name in formed["ticketIds"] if name in solos], 2):
-            assert a.get("crossplay") != "off" or a.get("platform") == b.get("platform")
+        for ours, theirs in itertools.permutations(formed["ticketIds"], 2):
+            for a, b in itertools.product(players[ours], players[theirs]):
+                assert a.get("crossplay") != "off" or a.get("platform") == b.get("platform")
 
 
 @every_language

@@ -13,20 +13,16 @@ import { Refused, reporting } from "./failures.js";
 /** @import * as api from "../matchwright.js" */
 /** @import * as wit from "./wit.js" */
 
-/** The table of hooks: each one's flag in the WIT package, and its method. */
+/** The table of hooks: each one's flag and method, by the WIT record that carries the flag. */
 const HOOKS = /** @type {const} */ ({
-  rules: { requirements: "allows", selection: "select", teams: "teams", nudge: "nudge", sizing: "size" },
-  game: { admit: "admit", rate: "rate", judge: "judge", round: "round", events: "remember" },
+  options: { requirements: "allows", selection: "select", teams: "teams", nudge: "nudge", sizing: "size" },
+  declaration: { admit: "admit", rate: "rate", judge: "judge", round: "round", events: "remember" },
 });
 
 // This runs during the build, so a mistake stops that.
-const isGame = Symbol.for("matchwright.gameRules") in project;
-const offered = [...Object.values(HOOKS.rules), ...(isGame ? Object.values(HOOKS.game) : [])];
+const offered = [...Object.values(HOOKS.options), ...Object.values(HOOKS.declaration)];
 let enabled = offered.filter((name) => project[name]);
-if (!enabled.length) {
-  const advice = isGame ? "" : `; for ${Object.values(HOOKS.game).join(", ")}, use defineGameRules`;
-  throw new TypeError(`the default export of rules.js must have one of: ${offered.join(", ")}${advice}`);
-}
+if (!enabled.length) throw new TypeError(`the default export of rules.js must have one of: ${offered.join(", ")}`);
 for (const name of /** @type {const} */ (["start", ...offered])) {
   // A promise would pass for a yes.
   if (project[name]?.constructor.name.startsWith("Async")) throw new TypeError(`${name} may not be async`);
@@ -36,7 +32,7 @@ for (const name of /** @type {const} */ (["start", ...offered])) {
 const flags = (methods) =>
   Object.fromEntries(Object.entries(methods).map(([flag, name]) => [flag, enabled.includes(name)]));
 // The server calls only the hooks that are there.
-const rules = /** @type {Required<api.GameRules>} */ (project);
+const rules = /** @type {Required<api.Rules>} */ (project);
 
 /** @type {api.Ticket[]} By handle. The host reuses handles, so this is as long as the longest queue was. */
 const loaded = [];
@@ -44,14 +40,14 @@ const loaded = [];
 /** @param {number[]} handles */
 const named = (handles) => handles.map((handle) => loaded[handle]);
 
-function declareGame() {
+function declare() {
   const { reads, disabledHooks = [] } = project;
   if (![...disabledHooks].every((name) => offered.some((hook) => hook === name))) {
     throw new TypeError(`disabledHooks is ${disabledHooks}; it must be an array of: ${offered.join(", ")}`);
   }
   enabled = enabled.filter((name) => !disabledHooks.includes(name));
   if (reads != null && !Array.isArray(reads)) throw new TypeError("reads must be an array of names");
-  server.declare({ hooks: flags(HOOKS.game), reads: reads?.map(String) });
+  server.declare({ hooks: flags(HOOKS.declaration), reads: reads?.map(String) });
 }
 
 export const lifecycle = reporting({
@@ -64,12 +60,12 @@ export const lifecycle = reporting({
     setServer({ ...server, matchDetails: () => convert.details(server.currentMatch()) });
     try {
       project.start?.(convert.pool(pool), JSON.parse(params));
-      if (isGame) declareGame();
+      declare();
     } catch (error) {
       throw new Refused(error instanceof Error ? error.message : error);
     }
     return {
-      hooks: flags(HOOKS.rules),
+      hooks: flags(HOOKS.options),
       replaceRequirements: Boolean(project.replacesRequirements),
       recheckSeconds: project.recheckSeconds == null ? null : Number(project.recheckSeconds),
     };

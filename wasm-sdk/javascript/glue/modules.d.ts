@@ -25,7 +25,7 @@ declare module "wasi:random/random@0.2.12" {
 }
 
 declare module "matchwright:project" {
-  const rules: import("../matchwright.js").GameRules;
+  const rules: import("../matchwright.js").Rules;
   export default rules;
 }
 

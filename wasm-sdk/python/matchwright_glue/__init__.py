@@ -6,11 +6,11 @@ import json
 import os
 import traceback
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import ParamSpec, TypeVar
 
 import matchwright_rules as sdk
 from componentize_py_types import Err
-from matchwright_rules import Candidate, Contender, GameRules, Level, Rules, Ticket, host, set_round
+from matchwright_rules import Candidate, Contender, Level, Rules, Ticket, host, set_round
 from wit_world import exports
 from wit_world.imports import game_types as game
 from wit_world.imports import host as server_log
@@ -45,27 +45,23 @@ def find_rules() -> type[Rules]:
         if isinstance(value, type)
         if issubclass(value, Rules)
     }
-    found -= {Rules, GameRules, *(base for kind in found for base in kind.__mro__[1:])}
+    found -= {Rules, *(base for kind in found for base in kind.__mro__[1:])}
     if len(found) != 1:
-        raise TypeError(f"rules.py must have one subclass of Rules or GameRules, and has {len(found)}")
+        raise TypeError(f"rules.py must have one subclass of Rules, and has {len(found)}")
     return found.pop()
 
 
 def find_hooks(kind: type[Rules]) -> list[str]:
-    base = GameRules if issubclass(kind, GameRules) else Rules
-    offered = [name for name in HOOKS if hasattr(base, name)]
-    hooks = [name for name in offered if getattr(kind, name) is not getattr(base, name)]
+    hooks = [name for name in HOOKS if getattr(kind, name) is not getattr(Rules, name)]
     if not hooks:
-        others = ", ".join(name for name in HOOKS if name not in offered)
-        advice = f"; for {others}, subclass GameRules" if others else ""
-        raise TypeError(f"{kind.__name__} must override one of: {', '.join(offered)}{advice}")
+        raise TypeError(f"{kind.__name__} must override one of: {', '.join(HOOKS)}")
     return hooks
 
 
 Project = find_rules()
 project_hooks = find_hooks(Project)
 # The server calls only the hooks that the project has.
-rules = GameRules()
+rules = Rules()
 loaded: dict[int, Ticket] = {}
 
 
@@ -99,7 +95,7 @@ def flags(kind: type[F], names: list[str]) -> F:
 
 
 def declare() -> list[str]:
-    """Tells the server what only `GameRules` have, and returns the hooks that are on."""
+    """Tells the server what `Options` has no field for, and returns the hooks that are on."""
     if not set(rules.disabled_hooks) <= HOOKS.keys():
         raise TypeError(f"disabled_hooks is {rules.disabled_hooks!r}; it must be a list of: {', '.join(HOOKS)}")
     if isinstance(rules.reads, str):
@@ -144,10 +140,10 @@ class Lifecycle(exports.Lifecycle):
         host.write_line = write_line
         sdk.server.current = RealServer()
         try:
-            rules = cast(GameRules, Project())
+            rules = Project()
             rules.start(convert.pool(pool), json.loads(params))
             recheck = None if rules.recheck_seconds is None else float(rules.recheck_seconds)
-            hooks = declare() if issubclass(Project, GameRules) else project_hooks
+            hooks = declare()
         except Exception as error:
             raise Err(str(error) if isinstance(error, ValueError) else describe(error)) from None
         return wit.Options(flags(wit.Hooks, hooks), bool(rules.replaces_requirements), recheck)
@@ -240,7 +236,8 @@ class Round(exports.Round):
         self, context: wit.Context, tickets: list[int], seats: wit.Seats, refused: list[list[int]]
     ) -> list[list[int]]:
         set_round(context.now_seconds, context.seed)
-        waiting = sdk.Round(named(tickets), convert.seats(seats), [named(members) for members in refused])
+        refused_ids = {frozenset(ticket.id for ticket in named(members)) for members in refused}
+        waiting = sdk.Round(named(tickets), convert.seats(seats), refused_ids)
         return [convert.handles(members) for members in rules.round(waiting)]
 
 

@@ -1,6 +1,6 @@
-"""Write Matchwright rules in Python: in rules.py, subclass `GameRules` and override the hooks that you want.
+"""Write Matchwright rules in Python: in rules.py, subclass `Rules` and override the hooks that you want.
 
-    class SameLanguage(GameRules):
+    class SameLanguage(Rules):
         def allows(self, a: Ticket, b: Ticket) -> bool:
             players = a.attributes_by_player() + b.attributes_by_player()
             return len({player.text("language") for player in players}) == 1
@@ -15,41 +15,36 @@ A module has no files, so it cannot import while it runs. Put every import at th
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from .game import Changes as Changes
-from .game import Event as Event
-from .game import EventKind as EventKind
-from .game import Match as Match
-from .game import MatchDetails as MatchDetails
-from .game import Memory as Memory
-from .game import Note as Note
-from .game import Refusal as Refusal
-from .game import Round as Round
-from .game import Values as Values
+from .events import Event, EventKind, Memory, Note
 from .host import Level, log, now_seconds, seed, set_round
-from .round import Candidate, Contender, Lineup, Pool, Queue, Seat, Seats, Team, TeamShape
-from .server import count as count
-from .server import give_reason as give_reason
-from .server import has_more_candidates as has_more_candidates
-from .server import match_details as match_details
-from .server import observe as observe
-from .ticket import Affinity, Attributed, Backfill, Form, Player, Requirement, Scalar, Ticket, Value
+from .matches import Lineup, Match, MatchDetails, Refusal, Seat, Team
+from .pool import Pool, Seats, TeamShape
+from .round import Candidate, Contender, Queue, Round
+from .server import count, give_reason, has_more_candidates, match_details, observe
+from .ticket import Affinity, Attributed, Backfill, Changes, Form, Player, Requirement, Scalar, Ticket, Value, Values
 
-# The names above that are missing here are public too. `import *` leaves them out, or it would hide a rule's own
-# `count` or `Event`.
 __all__ = [
     "Affinity",
     "Attributed",
     "Backfill",
     "Candidate",
+    "Changes",
     "Contender",
+    "Event",
+    "EventKind",
     "Form",
-    "GameRules",
     "Level",
     "Lineup",
+    "Match",
+    "MatchDetails",
+    "Memory",
+    "Note",
     "Player",
     "Pool",
     "Queue",
+    "Refusal",
     "Requirement",
+    "Round",
     "Rules",
     "Scalar",
     "Seat",
@@ -58,8 +53,14 @@ __all__ = [
     "TeamShape",
     "Ticket",
     "Value",
+    "Values",
+    "count",
+    "give_reason",
+    "has_more_candidates",
     "log",
+    "match_details",
     "now_seconds",
+    "observe",
     "seed",
     "set_round",
 ]
@@ -73,6 +74,15 @@ class Rules:
 
     recheck_seconds: float | None = None
     """For rules that read the time: how often to try a pool in which nothing else happens. `start` may set it."""
+
+    reads: Sequence[str] | None = None
+    """The attributes that the matching hooks read, and which of `$roles`, `$latencies`, `$avoid`, `$requirements` and
+    `$affinities`. Their tickets then hold nothing else but ids and numbers, and cross far faster. `start` may set it.
+    With `$nothingElse` after attributes alone, `allows` is asked once a round for tickets that agree in them.
+    """
+
+    disabled_hooks: Collection[str] = ()
+    """Methods that the server is not to call. `start` may set it, so that a parameter turns a hook off."""
 
     def start(self, pool: Pool, params: Any) -> None:
         """Called once, before any hook, with the pool's `rulesParams`: `{}` if it gives none.
@@ -106,19 +116,6 @@ class Rules:
     def size(self, queue: Queue) -> Seats:
         """The `sizing` hook: the size of this round's matches."""
         return queue.seats
-
-
-class GameRules(Rules):
-    """`Rules` with five more hooks. In a plain `Rules`, their names are free for helpers of your own."""
-
-    reads: Sequence[str] | None = None
-    """The attributes that the matching hooks read, and which of `$roles`, `$latencies`, `$avoid`, `$requirements` and
-    `$affinities`. Their tickets then hold nothing else but ids and numbers, and cross far faster. `start` may set it.
-    With `$nothingElse` after attributes alone, `allows` is asked once a round for tickets that agree in them.
-    """
-
-    disabled_hooks: Collection[str] = ()
-    """Methods that the server is not to call. `start` may set it, so that a parameter turns a hook off."""
 
     def admit(self, ticket: Ticket) -> Changes | Refusal | None:
         """The `admit` hook: what to change in a ticket that is submitted or updated, or its refusal."""

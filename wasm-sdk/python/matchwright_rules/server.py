@@ -1,7 +1,7 @@
 """What a hook can ask of the server. Outside a module there is none, and these do nothing."""
 
-from .game import MatchDetails
 from .host import seed
+from .matches import MatchDetails
 
 
 def give_reason(reason: str) -> None:

@@ -158,3 +158,21 @@ class Ticket(Attributed):
     def wait_seconds(self) -> float:
         """How long the ticket has waited."""
         return max(now_seconds() - self.submitted_seconds, 0.0)
+
+
+@dataclass(slots=True)
+class Values(Attributed):
+    """Attributes that belong to no ticket or player, and are read in the same way."""
+
+    attributes: Mapping[str, Value] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Changes:
+    """What `admit` makes of a ticket. What it does not name stays as it is."""
+
+    attributes: Mapping[str, Value] = field(default_factory=dict)
+    """Set on the ticket."""
+    player_attributes: Sequence[Mapping[str, Value]] = ()
+    """Set on its players, in order."""
+    priority: float | None = None

@@ -22,20 +22,24 @@
 
 #![warn(missing_docs)]
 
-mod game;
+mod events;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
 pub mod glue;
+mod matches;
+mod pool;
 mod round;
 mod server;
 mod ticket;
 
 use std::cell::Cell;
 
-pub use game::{Changes, Event, EventKind, Match, MatchDetails, Memory, Note, Round, Verdict};
-pub use round::{Candidate, Contender, Lineup, Pool, Queue, Seat, Seats, Team, TeamShape};
+pub use events::{Event, EventKind, Memory, Note};
+pub use matches::{Lineup, Match, MatchDetails, Seat, Team, Verdict};
+pub use pool::{Pool, Seats, TeamShape};
+pub use round::{Candidate, Contender, Queue, Round};
 pub use server::{count, give_reason, has_more_candidates, match_details, observe};
-pub use ticket::{Affinity, Attributes, Backfill, Form, Player, PlayerAttributes, Requirement, Ticket, Value};
+pub use ticket::{Affinity, Attributes, Backfill, Changes, Form, Player, PlayerAttributes, Requirement, Ticket, Value};
 
 /// Why a module refuses its parameters. `?` and `.into()` make one of any error or text.
 pub type Error = Box<dyn std::error::Error>;

@@ -1,87 +1,25 @@
-//! What the hooks take and give, besides tickets.
+//! The waiting tickets, as the hooks of a round see them.
 
-use crate::{Attributes, Player, Ticket};
+use std::collections::{BTreeSet, HashSet};
 
-/// The pool that a module was started for.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Pool {
-    /// The pool's name.
-    pub name: String,
-    /// The size of its matches.
-    pub seats: Seats,
-    /// Empty in a pool without teams.
-    pub teams: Vec<TeamShape>,
-}
+use crate::{Seats, Ticket};
 
-/// One of a pool's teams.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct TeamShape {
-    /// The team's name.
-    pub name: String,
-    /// The team's size.
-    pub seats: Seats,
-    /// Seats kept for each role.
-    pub roles: Vec<(String, u32)>,
-}
-
-/// How many players, both ends included.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Seats {
-    /// The fewest.
-    pub min: u32,
-    /// The most.
-    pub max: u32,
-}
-
-/// A ticket that is compatible with the anchor.
-#[derive(Debug, Clone, Copy)]
-pub struct Candidate<'t> {
-    /// The ticket.
-    pub ticket: &'t Ticket,
-    /// Its priority, plus the anchor's weighted affinity scores.
-    pub rating: f64,
-}
-
-/// A match's teams, and what it tells the game.
+/// All that waits.
 #[derive(Debug, Clone, Default)]
-pub struct Lineup<'t> {
-    /// One for each of the pool's teams, in order. In a pool without teams, any number.
-    pub teams: Vec<Team<'t>>,
-    /// Passed on in the match: a map to play, say.
-    pub attributes: Attributes,
+pub struct Round<'t> {
+    /// Longest-waiting first.
+    pub tickets: Vec<&'t Ticket>,
+    /// How many players a match has.
+    pub seats: Seats,
+    /// Matches of this round's earlier answers that the pool's settings forbid, each as its tickets' ids.
+    pub refused: HashSet<BTreeSet<&'t str>>,
 }
 
-/// One team of a match.
-#[derive(Debug, Clone, Default)]
-pub struct Team<'t> {
-    /// In a pool with teams, the server keeps its own names.
-    pub name: String,
-    /// A party's players must all be on one team.
-    pub seats: Vec<Seat<'t>>,
-}
-
-/// One player's place in a team.
-#[derive(Debug, Clone)]
-pub struct Seat<'t> {
-    /// The player's ticket.
-    pub ticket: &'t Ticket,
-    /// An index into the ticket's players.
-    pub index: usize,
-    /// Empty for none.
-    pub role: String,
-}
-
-/// One player of a look-ahead window.
-#[derive(Debug, Clone, Copy)]
-pub struct Contender<'t> {
-    /// The player's ticket.
-    pub ticket: &'t Ticket,
-    /// The player's real skill.
-    pub skill: f64,
-    /// How often the ticket was passed over.
-    pub skips: u32,
-    /// How long the ticket has waited.
-    pub wait_seconds: f64,
+impl Round<'_> {
+    /// Whether a match of just these tickets is among the refused.
+    pub fn has_refused(&self, tickets: &[&Ticket]) -> bool {
+        self.refused.contains(&tickets.iter().map(|ticket| ticket.id.as_str()).collect::<BTreeSet<_>>())
+    }
 }
 
 /// The state of a queue at the start of a round.
@@ -99,23 +37,24 @@ pub struct Queue {
     pub seats: Seats,
 }
 
-impl Seats {
-    /// Just this many.
-    pub fn exactly(count: u32) -> Self {
-        Self { min: count, max: count }
-    }
+/// A ticket that is compatible with the anchor.
+#[derive(Debug, Clone, Copy)]
+pub struct Candidate<'t> {
+    /// The ticket.
+    pub ticket: &'t Ticket,
+    /// Its priority, plus the anchor's weighted affinity scores.
+    pub rating: f64,
 }
 
-impl<'t> Team<'t> {
-    /// Seats all of a ticket's players, with no roles.
-    pub fn add(&mut self, ticket: &'t Ticket) {
-        self.seats.extend((0..ticket.players.len()).map(|index| Seat { ticket, index, role: String::new() }));
-    }
-}
-
-impl<'t> Seat<'t> {
-    /// The player in this seat.
-    pub fn player(&self) -> &'t Player {
-        &self.ticket.players[self.index]
-    }
+/// One player of a look-ahead window.
+#[derive(Debug, Clone, Copy)]
+pub struct Contender<'t> {
+    /// The player's ticket.
+    pub ticket: &'t Ticket,
+    /// The player's real skill.
+    pub skill: f64,
+    /// How often the ticket was passed over.
+    pub skips: u32,
+    /// How long the ticket has waited.
+    pub wait_seconds: f64,
 }

@@ -2,7 +2,7 @@
 
 use crate::MatchDetails;
 #[cfg(target_arch = "wasm32")]
-use crate::glue::imports;
+use crate::glue as imports;
 
 /// Says why the hook in progress refuses. `ticket explain` shows it.
 pub fn give_reason(reason: &str) {

@@ -51,6 +51,25 @@ pub struct Player {
     pub strict: bool,
 }
 
+/// What [`admit`](crate::Rules::admit) makes of a ticket. What it does not name stays as it is.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Changes {
+    /// Set on the ticket.
+    pub attributes: Attributes,
+    /// Set on its players, in order.
+    pub player_attributes: Vec<Attributes>,
+    /// In place of its own.
+    pub priority: Option<f64>,
+}
+
+impl Changes {
+    /// These changes, with an attribute set on the ticket.
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.attributes.set(name, value);
+        self
+    }
+}
+
 /// Named values.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Attributes(

@@ -1,8 +1,8 @@
-from matchwright_rules import GameRules, Ticket
+from matchwright_rules import Rules, Ticket
 
 
 # Override any of the hooks: admit, allows, rate, select, teams, judge, round, nudge, size, remember.
-class MyRules(GameRules):
+class MyRules(Rules):
     def allows(self, a: Ticket, b: Ticket) -> bool:
         """Players meet only those who speak their language."""
         players = a.attributes_by_player() + b.attributes_by_player()

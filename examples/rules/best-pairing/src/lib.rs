@@ -1,7 +1,5 @@
 //! Pairs a whole round for the least sum of squared skill gaps.
 
-use std::collections::HashSet;
-
 use matchwright_rules::{Error, Params, Pool, Round, Rules, Ticket};
 
 #[derive(Default)]
@@ -15,9 +13,7 @@ impl Rules for BestPairing {
     }
 
     fn round<'t>(&self, round: &Round<'t>) -> Vec<Vec<&'t Ticket>> {
-        let refused: HashSet<Vec<_>> =
-            round.refused.iter().map(|pair| pair.iter().map(|one| &one.id).collect()).collect();
-        let may_pair = |a: &'t Ticket, b: &'t Ticket| !refused.contains(&vec![&a.id, &b.id]);
+        let may_pair = |a: &Ticket, b: &Ticket| !round.has_refused(&[a, b]);
         let (mut solos, duos): (Vec<_>, Vec<_>) = round.tickets.iter().partition(|ticket| ticket.players.len() == 1);
         solos.sort_by(|a: &&Ticket, b| a.skill().total_cmp(&b.skill()));
         let (mut matches, mut left_out) = pair_neighbours(&solos, may_pair);

@@ -1,6 +1,6 @@
 import {
   count,
-  defineGameRules,
+  defineRules,
   giveReason,
   hasMoreCandidates,
   log,
@@ -9,7 +9,7 @@ import {
   teamSkill,
 } from "#matchwright";
 
-export default defineGameRules({
+export default defineRules({
   reads: ["picky", "lift", "cheat", "bonus", "curious", "$roles"],
 
   start(pool, params) {

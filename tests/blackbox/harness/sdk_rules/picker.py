@@ -1,8 +1,8 @@
 from matchwright_rules import (
     Changes,
-    GameRules,
     Note,
     Refusal,
+    Rules,
     count,
     give_reason,
     has_more_candidates,
@@ -12,7 +12,7 @@ from matchwright_rules import (
 )
 
 
-class Picker(GameRules):
+class Picker(Rules):
     reads = ("picky", "lift", "cheat", "bonus", "curious", "$roles")
 
     def start(self, pool, params):

@@ -1,4 +1,4 @@
-//! A module with the hooks of game.wit. Its tickets' attributes tell it what to answer, as `matching.rs` and
+//! A module with scripted hooks. Its tickets' attributes tell it what to answer, as `matching.rs` and
 //! `intake.rs` describe, and its `rulesParams` how to misbehave.
 //!
 //! | Parameter | Meaning |

@@ -1,9 +1,9 @@
 //! Conversions between the generated types and the SDK's.
 
-use super::wit;
+use super::{game_types, wit};
 use crate::{
-    Affinity, Attributes, Backfill, Form, Lineup, Player, Pool, Queue, Requirement, Seat, Seats, Team, TeamShape,
-    Ticket, Value,
+    Affinity, Attributes, Backfill, Form, Lineup, MatchDetails, Player, Pool, Queue, Requirement, Seat, Seats, Team,
+    TeamShape, Ticket, Value,
 };
 
 pub fn seats(wit::Seats { min, max }: wit::Seats) -> Seats {
@@ -69,6 +69,10 @@ pub fn lineup<'t>(lineup: wit::Lineup, ticket: impl Fn(u32) -> &'t Ticket) -> Li
         .into_iter()
         .map(|team| Team { name: team.name, seats: team.seats.into_iter().map(seat).collect() });
     Lineup { teams: teams.collect(), attributes: attributes(lineup.attributes) }
+}
+
+pub fn details(game_types::MatchDetails { region, shared_values, seed }: game_types::MatchDetails) -> MatchDetails {
+    MatchDetails { region, shared: attributes(shared_values), seed }
 }
 
 pub fn value_to_host(value: Value) -> wit::Value {

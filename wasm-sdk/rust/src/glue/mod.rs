@@ -1,17 +1,17 @@
-//! Joins [`Rules`] to the generated bindings. Only [`export!`](crate::export) uses it.
+//! Joins [`Rules`] to the generated bindings. It is no part of the API.
 //!
 //! Each hook has a world of its own, so that a module exports, and links, only those that it names.
 
 mod convert;
-mod game;
-pub mod imports;
+mod hooks;
 
 use std::any::Any;
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
-use self::base::matchwright::rules::{host, types as wit};
-use crate::{Candidate, Contender, Level, Params, Rules, Ticket};
+pub use self::base::matchwright::rules::server::{count, give_reason, has_more_candidates, observe};
+use self::base::matchwright::rules::{game_types, host, server, types as wit};
+use crate::{Level, MatchDetails, Params, Rules, Ticket};
 
 pub mod base {
     wit_bindgen::generate!({
@@ -103,6 +103,10 @@ fn with_rules<R: Rules, T>(context: wit::Context, hook: impl FnOnce(&R, &State) 
     })
 }
 
+pub fn match_details() -> MatchDetails {
+    convert::details(server::current_match())
+}
+
 pub fn log(level: Level, text: &str) {
     let level = match level {
         Level::Debug => host::Level::Debug,
@@ -119,10 +123,10 @@ impl<R: Rules, const HOOKS: u16> base::exports::matchwright::rules::lifecycle::G
         std::panic::set_hook(Box::new(|panic| log(Level::Error, &panic.to_string())));
         let mut rules = R::default();
         rules.start(&convert::pool(pool), &Params(&params)).map_err(|error| error.to_string())?;
-        // A module that declares nothing imports nothing for it, and so still runs on release 0.1.0.
-        if const { HOOKS >= FIRST_GAME_HOOK || R::READS.is_some() } {
-            imports::declare((HOOKS / FIRST_GAME_HOOK) as u8, R::READS);
-        }
+        server::declare(&game_types::Declaration {
+            hooks: game_types::GameHooks::from_bits_retain((HOOKS / FIRST_GAME_HOOK) as u8),
+            reads: R::READS.map(|names| names.iter().map(ToString::to_string).collect()),
+        });
         let recheck_seconds = rules.recheck_seconds();
         STATE.with_borrow_mut(|state| state.rules = Some(Box::new(rules)));
         Ok(wit::Options {
@@ -148,62 +152,5 @@ impl<R: Rules, const HOOKS: u16> base::exports::matchwright::rules::lifecycle::G
         STATE.with_borrow_mut(|state| {
             tickets.into_iter().for_each(|handle| drop(state.tickets.get_mut(handle as usize).map(Option::take)))
         });
-    }
-}
-
-impl<R: Rules, const HOOKS: u16> allows::exports::matchwright::rules::requirements::Guest for Glue<R, HOOKS> {
-    fn allowed(context: wit::Context, ticket: u32, mut candidates: Vec<u32>) -> Vec<u32> {
-        with_rules(context, |rules: &R, state| {
-            candidates.retain(|other| rules.allows(state.ticket(ticket), state.ticket(*other)))
-        });
-        candidates
-    }
-}
-
-impl<R: Rules, const HOOKS: u16> select::exports::matchwright::rules::selection::Guest for Glue<R, HOOKS> {
-    fn select(
-        context: wit::Context,
-        anchor: u32,
-        candidates: Vec<wit::Candidate>,
-        seats: wit::Seats,
-    ) -> Option<Vec<u32>> {
-        with_rules(context, |rules: &R, state| {
-            let candidates: Vec<_> = candidates
-                .iter()
-                .map(|one| Candidate { ticket: state.ticket(one.ticket), rating: one.rating })
-                .collect();
-            let picked = rules.select(state.ticket(anchor), &candidates, convert::seats(seats))?;
-            Some(picked.iter().map(|ticket| ticket.handle).collect())
-        })
-    }
-}
-
-impl<R: Rules, const HOOKS: u16> teams::exports::matchwright::rules::teams::Guest for Glue<R, HOOKS> {
-    fn split(context: wit::Context, tickets: Vec<u32>, proposed: wit::Lineup) -> Option<wit::Lineup> {
-        with_rules(context, |rules: &R, state| {
-            let tickets: Vec<_> = tickets.iter().map(|handle| state.ticket(*handle)).collect();
-            rules.teams(&tickets, convert::lineup(proposed, |handle| state.ticket(handle))).map(convert::lineup_to_host)
-        })
-    }
-}
-
-impl<R: Rules, const HOOKS: u16> nudge::exports::matchwright::rules::nudge::Guest for Glue<R, HOOKS> {
-    fn effective_skills(context: wit::Context, window: Vec<wit::Contender>) -> Vec<f64> {
-        with_rules(context, |rules: &R, state| {
-            let contender = |one: &wit::Contender| Contender {
-                ticket: state.ticket(one.ticket),
-                skill: one.skill,
-                skips: one.skips,
-                wait_seconds: one.wait_seconds,
-            };
-            rules.nudge(&window.iter().map(contender).collect::<Vec<_>>())
-        })
-    }
-}
-
-impl<R: Rules, const HOOKS: u16> size::exports::matchwright::rules::sizing::Guest for Glue<R, HOOKS> {
-    fn size(context: wit::Context, queue: wit::Queue) -> wit::Seats {
-        let crate::Seats { min, max } = with_rules(context, |rules: &R, _| rules.size(&convert::queue(queue)));
-        wit::Seats { min, max }
     }
 }

@@ -1,8 +1,10 @@
-//! The exports of the hooks in game.wit.
+//! The export of each hook, in the order of the flags.
 
 use super::base::matchwright::rules::game_types as game;
-use super::{Glue, State, admit, convert, imports, judge, rate, remember, round, wit, with_rules};
-use crate::{Event, EventKind, Match, Memory, Note, Round, Rules, Ticket, Verdict};
+use super::{
+    Glue, State, admit, allows, convert, judge, nudge, rate, remember, round, select, size, teams, wit, with_rules,
+};
+use crate::{Candidate, Contender, Event, EventKind, Match, Memory, Note, Round, Rules, Seats, Ticket, Verdict};
 
 impl State {
     fn all(&self, handles: &[u32]) -> Vec<&Ticket> {
@@ -12,6 +14,63 @@ impl State {
 
 fn handles(tickets: &[&Ticket]) -> Vec<u32> {
     tickets.iter().map(|ticket| ticket.handle).collect()
+}
+
+impl<R: Rules, const HOOKS: u16> allows::exports::matchwright::rules::requirements::Guest for Glue<R, HOOKS> {
+    fn allowed(context: wit::Context, ticket: u32, mut candidates: Vec<u32>) -> Vec<u32> {
+        with_rules(context, |rules: &R, state| {
+            candidates.retain(|other| rules.allows(state.ticket(ticket), state.ticket(*other)))
+        });
+        candidates
+    }
+}
+
+impl<R: Rules, const HOOKS: u16> select::exports::matchwright::rules::selection::Guest for Glue<R, HOOKS> {
+    fn select(
+        context: wit::Context,
+        anchor: u32,
+        candidates: Vec<wit::Candidate>,
+        seats: wit::Seats,
+    ) -> Option<Vec<u32>> {
+        with_rules(context, |rules: &R, state| {
+            let candidates: Vec<_> = candidates
+                .iter()
+                .map(|one| Candidate { ticket: state.ticket(one.ticket), rating: one.rating })
+                .collect();
+            let picked = rules.select(state.ticket(anchor), &candidates, convert::seats(seats))?;
+            Some(handles(&picked))
+        })
+    }
+}
+
+impl<R: Rules, const HOOKS: u16> teams::exports::matchwright::rules::teams::Guest for Glue<R, HOOKS> {
+    fn split(context: wit::Context, tickets: Vec<u32>, proposed: wit::Lineup) -> Option<wit::Lineup> {
+        with_rules(context, |rules: &R, state| {
+            let proposed = convert::lineup(proposed, |handle| state.ticket(handle));
+            rules.teams(&state.all(&tickets), proposed).map(convert::lineup_to_host)
+        })
+    }
+}
+
+impl<R: Rules, const HOOKS: u16> nudge::exports::matchwright::rules::nudge::Guest for Glue<R, HOOKS> {
+    fn effective_skills(context: wit::Context, window: Vec<wit::Contender>) -> Vec<f64> {
+        with_rules(context, |rules: &R, state| {
+            let contender = |one: &wit::Contender| Contender {
+                ticket: state.ticket(one.ticket),
+                skill: one.skill,
+                skips: one.skips,
+                wait_seconds: one.wait_seconds,
+            };
+            rules.nudge(&window.iter().map(contender).collect::<Vec<_>>())
+        })
+    }
+}
+
+impl<R: Rules, const HOOKS: u16> size::exports::matchwright::rules::sizing::Guest for Glue<R, HOOKS> {
+    fn size(context: wit::Context, queue: wit::Queue) -> wit::Seats {
+        let Seats { min, max } = with_rules(context, |rules: &R, _| rules.size(&convert::queue(queue)));
+        wit::Seats { min, max }
+    }
 }
 
 impl<R: Rules, const HOOKS: u16> admit::exports::matchwright::rules::admit::Guest for Glue<R, HOOKS> {
@@ -43,7 +102,7 @@ impl<R: Rules, const HOOKS: u16> judge::exports::matchwright::rules::judge::Gues
     ) -> game::Verdict {
         with_rules(context, |rules: &R, state| {
             let lineup = convert::lineup(lineup, |handle| state.ticket(handle));
-            match rules.judge(&Match { tickets: state.all(&tickets), lineup, details: imports::details(details) }) {
+            match rules.judge(&Match { tickets: state.all(&tickets), lineup, details: convert::details(details) }) {
                 Verdict::Score(score) => game::Verdict::Score(score),
                 Verdict::Refuse { reason, blamed } => {
                     game::Verdict::Refuse(game::Refusal { reason, blamed: handles(&blamed) })
@@ -56,7 +115,8 @@ impl<R: Rules, const HOOKS: u16> judge::exports::matchwright::rules::judge::Gues
 impl<R: Rules, const HOOKS: u16> round::exports::matchwright::rules::round::Guest for Glue<R, HOOKS> {
     fn matches(context: wit::Context, tickets: Vec<u32>, seats: wit::Seats, refused: Vec<Vec<u32>>) -> Vec<Vec<u32>> {
         with_rules(context, |rules: &R, state| {
-            let refused = refused.iter().map(|members| state.all(members)).collect();
+            let id = |handle: &u32| state.ticket(*handle).id.as_str();
+            let refused = refused.iter().map(|members| members.iter().map(id).collect()).collect();
             let round = Round { tickets: state.all(&tickets), seats: convert::seats(seats), refused };
             rules.round(&round).iter().map(|members| handles(members)).collect()
         })
