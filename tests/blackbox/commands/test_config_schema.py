@@ -26,7 +26,9 @@ def test_a_shipped_config_points_to_the_schema_meets_it_and_passes_the_check(pat
     config = json.loads(path.read_text())
     assert (path.parent / config["$schema"]).resolve() == SCHEMA.resolve()
     assert faults(config) == []
-    assert matchwright("config", "check", path).stderr == ""
+    # The packages listen beyond loopback, and take their tokens from the environment.
+    notice = "notice: listenEndpoint is beyond loopback, so serving needs a token or allowAnonymous\n"
+    assert matchwright("config", "check", path).stderr == (notice if path.parent.name == "packaging" else "")
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,13 @@ def importing(tmp_path):
     def importing(source):
         config = tmp_path / "config.json"
         config.write_text(imported(source).stdout)
-        return lambda events: [{"at": line["at"]} | line["match"] for line in replay(tmp_path, config, events)]
+
+        def play(events, refused=()):
+            lines = replay(tmp_path, config, events)
+            assert [line["refused"] for line in lines if "match" not in line] == list(refused)
+            return [{"at": line["at"]} | line["match"] for line in lines if "match" in line]
+
+        return play
 
     return importing
 
@@ -140,13 +146,15 @@ RULES = {
     "xor, against both": (compound("xor(Fair, SameMode)"), FAIR_ONLY, solos({}, {})),
     "xor, against neither": (compound("xor(Fair, SameMode)"), SAME_MODE_ONLY, NEITHER),
 }
+# Of the forbidden tickets, those that break the rule in any company.
+HOPELESS = {"a key of a map": ["p1"], "a fixed list": ["p1"], "a latency": ["p0"], "no latencies": ["p1"]}
 
 
 @pytest.mark.parametrize("name", RULES)
 def test_a_rule_keeps_its_meaning(importing, name):
     rules, allowed, forbidden = RULES[name]
     play = importing(rule_set(*rules))
-    assert (len(play(allowed)), len(play(forbidden))) == (1, 0)
+    assert (len(play(allowed)), len(play(forbidden, refused=HOPELESS.get(name, [])))) == (1, 0)
 
 
 def test_rules_keep_their_names():
@@ -159,7 +167,7 @@ def test_rules_keep_their_names():
 
 def test_a_player_who_lacks_an_attribute_with_no_default_does_not_play(importing):
     play = importing(rule_set(playerAttributes=[{"name": "rating", "type": "number"}]))
-    assert [one["ticketIds"] for one in play(solos({}, {"rating": 1}, {"rating": 2}))] == [["p1", "p2"]]
+    assert [one["ticketIds"] for one in play(solos({}, {"rating": 1}, {"rating": 2}), refused=["p0"])] == [["p1", "p2"]]
 
 
 @pytest.mark.parametrize(("clock", "at"), [("newest", 38), ("oldest", 30)])
@@ -231,6 +239,38 @@ def test_a_large_match_starts_short_after_its_expansion(importing):
     )
     matches = importing(source)(having("rating", *range(320)))
     assert [(one["at"], len(one["ticketIds"])) for one in matches] == [(0, 200), (20, 120)]
+
+
+def test_a_minimum_that_falls_to_one_still_gathers_those_who_come_in_the_meantime(importing):
+    source = rule_set(teams=[team("crew", 5)], expansions=[expansion("teams[crew].minPlayers", (10, 3), (20, 1))])
+    matches = importing(source)([submit(0, "a"), submit(4, "b"), submit(100, "c")])
+    assert [(one["at"], one["ticketIds"]) for one in matches] == [(20, ["a", "b"]), (120, ["c"])]
+
+
+def test_a_rule_set_for_one_player_gives_a_game_to_each_who_meets_its_rules(importing):
+    play = importing(rule_set(FAST, teams=[team("runner", 1)]))
+    matches = play(having("latencyMs", {"eu": 20}, {"eu": 80}, {"eu": 30}), refused=["p1"])
+    assert [one["ticketIds"] for one in matches] == [["p0"], ["p2"]]
+
+
+def test_an_intersection_of_texts_keeps_a_guild_from_facing_itself(importing):
+    shared = f"count(set_intersection({of('*', 'mode')}))"
+    play = importing(rule_set(rule("comparison", shared, operation="=", referenceValue=0)))
+    assert [one["ticketIds"] for one in play(having("mode", "owls", "owls", "bats", "elks"))] == [
+        ["p0", "p2"],
+        ["p1", "p3"],
+    ]
+
+
+def test_a_comparison_takes_a_partys_mean_by_default(importing):
+    play = importing(
+        rule_set(rule("comparison", everyones(), operation=">=", referenceValue=50), teams=[team("all", 2)])
+    )
+    duos = [
+        submit(0, name, player(f"{name}1", rating=0), player(f"{name}2", rating=best))
+        for name, best in [("low", 98), ("even", 100)]
+    ]
+    assert [one["ticketIds"] for one in play(duos, refused=["low"])] == [["even"]]
 
 
 def test_a_sort_rule_becomes_an_affinity_with_a_notice(importing):

@@ -209,7 +209,7 @@ def test_a_day_of_100_000_arrivals_runs_to_its_end_and_shows_progress_on_a_termi
 
 
 def test_arrivals_that_a_server_recorded_replay_to_the_same_matches(deploy):
-    node = deploy({"defaultPool": EAGER, "recordArrivals": "arrivals.jsonl"})
+    node = deploy({"defaultPool": EAGER | {"strictMatchmakingMaxDisparity": 3}, "recordArrivals": "arrivals.jsonl"})
     submit(node, among("red", "quitter"), among("blue", "mover"), ticket("star", "ranked", 30))
     node.call("CancelTicket", {"id": "quitter"})
     node.call("SetPreference", {"playerId": "star", "strict": True})

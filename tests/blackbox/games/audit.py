@@ -9,7 +9,7 @@ import math
 from collections import Counter, defaultdict
 
 from .running import Game
-from .validity import EPSILON, Party, Pool, can_seat, players_of, role_faults
+from .validity import EPSILON, Party, Pool, players_of, role_faults
 
 # Liveness is checked by brute force, among at most this many waiting tickets.
 MOST_TO_SEARCH = 9
@@ -56,6 +56,9 @@ class Audit:
         ages = [source.get("maxAgeSeconds") or math.inf for source in (party.ticket, self.pool_of(party))]
         return party.since + min(ages)
 
+    def last_call(self, party):
+        return self.deadline(party) - min(1, (self.deadline(party) - party.since) / 4)
+
     def held_by(self, player_ids):
         return [party for party in self.waiting.values() if party.player_ids & player_ids]
 
@@ -77,16 +80,15 @@ class Audit:
         del self.waiting[party.id]
 
     def could_never_play(self, ticket):
-        players, shapes = Party(ticket, self.now).players, self.pools[ticket["pool"]].shapes
-        tables = [set(player["latencyMs"]) for player in players if "latencyMs" in player]
-        scattered = tables and not set.intersection(*tables)
-        return scattered or (shapes and not any(can_seat(shape, players) for shape in shapes))
+        return list(self.pools[ticket["pool"]].ticket_faults(Party(ticket, self.now)))
 
     def submit(self, ticket, refusal):
         if refusal:
             assert self.rivals(ticket) or self.could_never_play(ticket), f"{ticket['id']} was refused: {refusal}"
+            self.seen["refusals"] += bool(self.could_never_play(ticket))
             return
-        assert not self.could_never_play(ticket), f"{ticket['id']} was queued in vain"
+        assert not self.could_never_play(ticket), f"{ticket['id']} was queued in vain: {self.could_never_play(ticket)}"
+        self.seen["tickets"] += 1
         for rival in self.rivals(ticket):
             self.vanished(rival)
         self.waiting[ticket["id"]] = Party(ticket, self.now)
@@ -95,6 +97,7 @@ class Audit:
         party = self.waiting.get(ticket["id"])
         if not refusal:
             assert party, f"{ticket['id']} had ended, and was updated at {self.now}"
+            assert not self.could_never_play(ticket), f"{party.id} was updated in vain: {self.could_never_play(ticket)}"
             party.ticket = ticket
         elif party and "is proposed" not in refusal and not self.could_never_play(ticket):
             self.vanished(party)
@@ -186,9 +189,9 @@ class Audit:
             places = {party.id: team for team, party, *_ in seats}
             teams = [[party for party in parties if places[party.id] == shape.name] for shape in pool.shapes]
             yield from pool.team_faults(teams, self.now)
-        regions = pool.regions(parties, self.now) or {None: 0}
+        regions = pool.regions(parties, self.now) or {None: (0, 0)}
         earlier = pool.regions(parties, self.now - pool.get("acceptSeconds", 0)) or {}
-        if regions.get(match.get("region"), math.inf) > min([*earlier.values(), max(regions.values())]):
+        if regions.get(match.get("region"), (math.inf,)) > min(earlier.values(), default=max(regions.values())):
             yield f"the region is not the best of {regions}"
         if set(match.get("strictUnmet", [])) != {player for player, _ in pool.strict_past_limit(parties)}:
             yield "strictUnmet is wrong"
@@ -206,8 +209,9 @@ class Audit:
         for team, _, player, role in seats:
             teams[team].append(player | {"roles": [role]})
         yield from game.faults(parties, teams, self.now)
-        if "region" in game.backfill and match.get("region") != game.backfill["region"]:
-            yield "the region is not the game's"
+        regions = [game.backfill["region"]] if "region" in game.backfill else game.pool.regions(parties, self.now)
+        if regions and match.get("region") not in regions:
+            yield f"the region is not among {regions}"
         game.admit(seats, self.now)
 
     def check_nothing_was_missed(self):
@@ -222,18 +226,24 @@ class Audit:
             then = self.now - pool.get("gatherSeconds", GATHER_SECONDS) - hold - 100 * EPSILON
             if then > self.changed_at:
                 self.check_no_match_waits(name, then, unsure)
+        # Nothing holds a ticket that is about to expire.
+        then = self.now - 100 * EPSILON
+        for party in self.waiting.values():
+            if max(self.last_call(party), self.changed_at) < then and not party.player_ids & unsure:
+                self.check_no_match_waits(party.ticket["pool"], then, unsure, holding=party)
+                self.seen["last calls"] += 1
 
-    def check_no_match_waits(self, name, then, unsure=frozenset()):
+    def check_no_match_waits(self, name, then, unsure=frozenset(), holding=None):
         pool = self.pools[name]
         free = [p for p in self.waiting.values() if p.ticket["pool"] == name and not p.player_ids & unsure]
         # A snake draft and a module's teams are each one split of many, and a limit may refuse just that one.
         drafted = "draft" in pool.get("rules", "")
         limited = pool.get("maxTeamSkillGap") is not None or (drafted and pool.get("avoidScope") == "team")
         if 0 < len(free) <= MOST_TO_SEARCH and not (limited and (drafted or pool.get("teamFormation") == "snake")):
-            missed = pool.find_match(free, then)
+            missed = pool.find_match(free, then, holding)
             assert not missed, f"{missed} could have played in {name} at {then}"
             self.seen["searches"] += 1
         for game_id, game in self.games.items():
-            if game.pool is pool and game.expires >= self.now:
+            if game.pool is pool and game.expires >= self.now and not holding:
                 missed = [party.id for party in free if game.would_take(party, then)]
                 assert not missed, f"{missed} could have joined {game_id} at {then}"

@@ -36,10 +36,18 @@ class Game:
             for copy, player in zip(kept, players, strict=True)
         ]
 
+    def as_party(self, playing):
+        """Nobody can be turned out of a running game, so a player who lacks a value counts at that of the others."""
+        party = Party(self.backfill | {"players": playing}, self.opened)
+        names = {name for player in playing for name in player.get("attributes", {})}
+        usual = {name: self.pool.attribute(party, name) for name in names}
+        players = [player | {"attributes": usual | player.get("attributes", {})} for player in playing]
+        return Party(self.backfill | {"players": players}, self.opened)
+
     def faults(self, parties, teams, now):
         """What is wrong with these tickets joining. `teams` holds the newcomers by team name."""
         playing = [player for name in self.shapes for player in self.team(name)]
-        everyone = [Party(self.backfill | {"players": playing}, self.opened), *parties]
+        everyone = [self.as_party(playing), *parties]
         if now >= self.expires:
             yield "the backfill has expired"
         if sum(map(len, teams.values())) + len(self.newcomers) > self.backfill.get("openSeats", self.pool.size):

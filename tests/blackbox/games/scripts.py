@@ -3,7 +3,7 @@
 import random
 
 from .cases import RULES
-from .validity import Pool, Shape
+from .validity import Party, Pool, Shape, passes
 
 REGIONS = ["eu", "us", "asia"]
 MAPS = ["dust", "nuke", "port"]
@@ -97,6 +97,7 @@ class Script:
             (0.5, {"affinities": [{"attribute": "skill", "margin": 25, "hard": self.chance(0.3)}]}),
             (0.4, {"relaxBy": "oldest"}),
             (0.5, {"maxLatencyMs": 70}),
+            (0.85, {"strictMatchmakingMaxDisparity": choice([3, 3, 6])}),
             (0.6, {"strictPatienceSeconds": 30}),
             (0.2, {"partyAttributes": {"skill": choice(["min", "max"])}}),
             (0.2, {"maxAgeSeconds": 90}),
@@ -112,27 +113,30 @@ class Script:
         steps = [{"afterSeconds": 12, "maxLatencyMs": 100}, {"afterSeconds": 28, "maxTeamSkillGap": 12}]
         pool["relax"] = [step for step in steps if step.keys() & pool.keys() and self.chance(0.7)]
         modules = ["crossplay", "crossplay", "steep-nudge"]
-        # This module forms teams with no regard for roles or for who faces whom.
-        if "teams" in pool and "roles" not in pool["teams"][0] and "partiesFaceParties" not in pool:
+        # This module forms teams with no regard for who faces whom.
+        if "teams" in pool and "partiesFaceParties" not in pool:
             modules.append("captains-draft")
         return pool | self.maybe((0.3, {"rules": str(RULES / f"{choice(modules)}.wasm")}))
 
-    def player(self, name):
+    def player(self, name, pool):
+        """Now and then, one who lacks a value that the pool needs."""
         attributes = {
             "skill": self.random.randint(5, 35),
             "maps": self.some(MAPS, 2),
             "platform": self.random.choice(["pc", "pc", "xbox"]),
         }
+        if self.chance(0.02):
+            del attributes[self.random.choice(list(attributes))]
         latencies = {region: self.random.randrange(20, 120, 10) for region in self.some(REGIONS, 2)}
-        return {"id": name, "attributes": attributes | self.maybe((0.1, {"crossplay": "off"}))} | self.maybe(
+        return {"id": name, "attributes": attributes | {"crossplay": "off" if self.chance(0.1) else "on"}} | self.maybe(
             (0.7, {"roles": self.some(["tank", "healer"])}),
-            (0.6, {"latencyMs": latencies}),
+            (0.97 if "maxLatencyMs" in self.pools[pool] else 0.6, {"latencyMs": latencies}),
             (0.25, {"avoid": self.random.sample([other for other in PLAYERS if other != name], 5)}),
-            (0.08, {"strict": True}),
+            (0.12, {"strict": True}),
         )
 
     def ticket(self, name, pool, players):
-        return {"id": name, "pool": pool, "players": [self.player(each) for each in players]} | self.maybe(
+        return {"id": name, "pool": pool, "players": [self.player(each, pool) for each in players]} | self.maybe(
             (1, {"attributes": {"mode": self.random.choice(["duel", "duel", "arena"])}}),
             (0.25, {"requirements": [self.random.choice(REQUIREMENTS)]}),
             (0.15, {"priority": self.random.randint(1, 3)}),
@@ -151,8 +155,10 @@ class Script:
             self.add(at + self.random.uniform(0.1, 40), cancel=name)
         # An update is refused during a ready check, and the roll call must know what the ticket says.
         if self.chance(0.15) and "acceptSeconds" not in settings:
-            self.tickets[name] = self.ticket(name, pool, players) | lifetime
-            self.add(at + self.random.uniform(0.1, 40), update=self.tickets[name])
+            update = self.ticket(name, pool, players) | lifetime
+            self.add(at + self.random.uniform(0.1, 40), update=update)
+            if passes(Pool(settings).ticket_faults(Party(update, at))):
+                self.tickets[name] = update
 
     def add_answers(self, pool):
         queued = {
@@ -170,7 +176,7 @@ class Script:
         teams = []
         for shape in shapes(settings):
             roles = [*shape.roles, *[None] * shape.size][: shape.size]
-            players = [self.player(next(names)) | {"roles": [role] if role else []} for role in roles]
+            players = [self.player(next(names), pool) | {"roles": [role] if role else []} for role in roles]
             teams.append({"name": shape.name, "players": players})
         fields = {"id": name, "pool": pool, "attributes": {"mode": "duel"}} | self.maybe(
             (0.6, {"region": self.random.choice(REGIONS)}),

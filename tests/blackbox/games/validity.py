@@ -37,6 +37,16 @@ class Party:
     def player_ids(self):
         return {player["id"] for player in self.players}
 
+    def by_player(self, name):
+        """Each player's values: their own, or else the ticket's. A game with no roster has just the ticket's."""
+        own = self.ticket.get("attributes", {})
+        return [listed((own | player.get("attributes", {})).get(name)) for player in self.players or [{}]]
+
+    def stated(self, name):
+        """All that must hold: each player's values, and the ticket's too if it has any."""
+        own = self.ticket.get("attributes", {})
+        return self.by_player(name) + ([listed(own[name])] if name in own else [])
+
     def skill(self, player):
         return player.get("attributes", {}).get("skill", self.ticket.get("attributes", {}).get("skill", 0))
 
@@ -47,6 +57,17 @@ def listed(value):
 
 def reached(steps, wait):
     return [step for step in steps if step["afterSeconds"] <= wait + EPSILON]
+
+
+def step_times(requirement):
+    """The waits at which a requirement takes a new form."""
+    nested = [time for each in requirement.get("any", []) for time in step_times(each)]
+    return [0, *(step["afterSeconds"] for step in requirement.get("relax", [])), *nested]
+
+
+def crossplay_forbids(a, b):
+    ours, theirs = (list(zip(p.by_player("crossplay"), p.by_player("platform"), strict=True)) for p in (a, b))
+    return any("off" in one + other and here != there for one, here in ours for other, there in theirs)
 
 
 def avoids(a, b):
@@ -74,6 +95,9 @@ class Pool:
         least = sum(shape.least for shape in self.shapes) if entries else self.size
         self.least = self.get("minMatchSize", max(least, 1))
         self.by_oldest = self.get("relaxBy") == "oldest"
+        self.fill_wait = self.get("fillWaitSeconds", min(30, (self.get("maxAgeSeconds") or math.inf) / 2))
+        on_a_known_scale = self.get("strategy") == "lookAhead" or self.get("ratings")
+        self.disparity = self.get("strictMatchmakingMaxDisparity", 3 if on_a_known_scale else math.inf)
 
     def attribute(self, party, name):
         if name in party.ticket.get("attributes", {}):
@@ -95,13 +119,13 @@ class Pool:
         return {"mean": fmean, "min": min, "max": max}[rule](list(map(party.skill, party.players)))
 
     def common(self, parties, name):
-        return set.intersection(*(set(listed(self.attribute(party, name))) for party in parties))
+        return set.intersection(*(set(values) for party in parties for values in party.stated(name)))
 
     def limit(self, name, wait):
         steps = [step[name] for step in reached(self.get("relax", []), wait) if name in step]
         return steps[-1] if steps else self.get(name, math.inf)
 
-    def holds(self, requirement, own, other, everyone, wait):
+    def holds(self, requirement, own, other, everyone, wait, is_pools):
         name, form = requirement.get("attribute"), requirement
         for step in reached(requirement.get("relax", []), wait):
             ends = {end: form[end] for end in ("min", "max") if end in form and step.keys() & {"min", "max"}}
@@ -109,20 +133,48 @@ class Pool:
         if form.get("drop"):
             return True
         if "any" in form:
-            return not form["any"] or any(self.holds(each, own, other, everyone, wait) for each in form["any"])
-        theirs = listed(self.attribute(other, name))
+            met = [self.holds(each, own, other, everyone, wait, is_pools) for each in form["any"]]
+            return not met or any(met)
         if "noneOf" in form:
-            return not set(theirs) & set(form["noneOf"])
-        if not theirs:
-            return False
+            return not any(set(values) & set(form["noneOf"]) for values in other.stated(name))
         if "oneOf" in form:
-            return bool(set(theirs) & set(form["oneOf"]))
-        if "within" in form:
-            mine = listed(self.attribute(own, name))
-            return bool(mine) and abs(mine[0] - theirs[0]) <= form["within"]
+            return all(set(values) & set(form["oneOf"]) for values in other.stated(name))
         if form.get("shared"):
             return bool(self.common(everyone, name))
-        return form.get("min", -math.inf) <= theirs[0] <= form.get("max", math.inf)
+        theirs = listed(self.attribute(other, name))
+        if "within" in form:
+            mine = listed(self.attribute(own, name))
+            return bool(mine and theirs) and abs(mine[0] - theirs[0]) <= form["within"]
+        tested = other.stated(name) if is_pools and name not in self.get("partyAttributes", {}) else [theirs]
+        return all(each and form.get("min", -math.inf) <= each[0] <= form.get("max", math.inf) for each in tested)
+
+    def ticket_faults(self, party):
+        """Why a ticket must be refused."""
+        if self.shapes and not any(can_seat(shape, party.players) for shape in self.shapes):
+            yield "no team could seat it"
+        if all(
+            self.regions([party], party.since + wait) == {} for wait in step_times({"relax": self.get("relax", [])})
+        ):
+            yield "it reaches no region"
+        if (key := self.get("partitionBy")) and len(set(map(tuple, party.by_player(key)))) > 1:
+            yield "its players are in different partitions"
+        # Its own requirements are of others, but these two forms draw on its own values too.
+        own = [each for each in party.ticket.get("requirements", []) if needs_own_value(each)]
+        for requirement in self.get("requirements", []) + own:
+            if not any(self.holds(requirement, party, party, [party], wait, True) for wait in step_times(requirement)):
+                yield f"it never meets {requirement}"
+        # Where the pool compares a party by one number, those who have it may not speak for the others.
+        for each in self.get("requirements", []):
+            is_combined = each.keys() & {"min", "max"} and each["attribute"] in self.get("partyAttributes", {})
+            if ("within" in each or is_combined) and len(set(map(bool, party.by_player(each["attribute"])))) > 1:
+                yield f"only some of its players have a value for {each}"
+        affinities = self.get("affinities", []) + party.ticket.get("affinities", [])
+        needed = [affinity["attribute"] for affinity in affinities if affinity.get("hard")]
+        for name in needed + ["skill"] * (self.get("maxTeamSkillGap") is not None):
+            if not all(party.by_player(name)):
+                yield f"a player has no {name}"
+        if self.get("maxLatencyMs") and not all(player.get("latencyMs") for player in party.players):
+            yield "a player has no latencies"
 
     def pair_faults(self, a, b, everyone, now):
         if a.player_ids & b.player_ids:
@@ -131,23 +183,21 @@ class Pool:
             yield f"{a.id} and {b.id} are in different partitions"
         if self.get("avoidScope") != "team" and any(avoids(p, q) for p in a.players for q in b.players):
             yield f"{a.id} and {b.id} avoid each other"
-        if self.get("rules", "").endswith("crossplay.wasm"):
-            opted_out = any("off" in listed(self.attribute(party, "crossplay")) for party in (a, b))
-            mine, theirs = (listed(self.attribute(party, "platform")) for party in (a, b))
-            if opted_out and mine != theirs:
-                yield f"the rules forbid {a.id} with {b.id}"
+        if self.get("rules", "").endswith("crossplay.wasm") and crossplay_forbids(a, b):
+            yield f"the rules forbid {a.id} with {b.id}"
         for own, other in [(a, b), (b, a)]:
             wait = now - (min(a.since, b.since) if self.by_oldest else own.since)
-            for requirement in own.ticket.get("requirements", []) + self.get("requirements", []):
-                if not self.holds(requirement, own, other, everyone, wait):
-                    yield f"{other.id} fails {own.id}'s {requirement} after {wait} s"
+            for source in (own.ticket, self):
+                for requirement in source.get("requirements", []):
+                    if not self.holds(requirement, own, other, everyone, wait, is_pools=source is self):
+                        yield f"{other.id} fails {own.id}'s {requirement} after {wait} s"
             for affinity in own.ticket.get("affinities", []) + self.get("affinities", []):
                 mine, theirs = (self.attribute(party, affinity["attribute"]) for party in (own, other))
                 if affinity.get("hard") and None not in (mine, theirs) and abs(mine - theirs) >= affinity["margin"]:
                     yield f"{other.id} is outside {own.id}'s hard affinity"
 
     def regions(self, parties, now):
-        """The regions that suit every player, each with its worst latency. None if nobody gives latencies."""
+        """The regions that suit every player, each with its worst and total latency. None if nobody gives any."""
         oldest = min(party.since for party in parties)
         tables = [
             (player["latencyMs"], self.limit("maxLatencyMs", now - (oldest if self.by_oldest else party.since)))
@@ -160,7 +210,8 @@ class Pool:
         suitable = [
             name for name in tables[0][0] if all(name in table and table[name] <= most for table, most in tables)
         ]
-        return {name: max(table[name] for table, _ in tables) for name in suitable}
+        latencies = {name: [table[name] for table, _ in tables] for name in suitable}
+        return {name: (max(each), sum(each)) for name, each in latencies.items()}
 
     def strict_past_limit(self, parties):
         """The strict players who are too far above someone outside their party, each with their party."""
@@ -168,7 +219,7 @@ class Pool:
             others = [other.skill(player) for other in parties if other is not party for player in other.players]
             for player in party.players:
                 gap = party.skill(player) - min(others, default=math.inf)
-                if player.get("strict") and gap > self.get("strictMatchmakingMaxDisparity", 3):
+                if player.get("strict") and gap > self.disparity:
                     yield player["id"], party
 
     def group_faults(self, parties, now):
@@ -177,10 +228,13 @@ class Pool:
         if not self.least <= seats <= self.size:
             yield f"{seats} players is not a size of the pool"
         longest = now - min(party.since for party in parties)
-        if seats < self.size and longest + EPSILON < self.get("fillWaitSeconds", 0):
+        if seats < self.size and longest + EPSILON < self.fill_wait:
             yield f"only {seats} players after only {longest} s"
         for a, b in itertools.combinations(parties, 2):
             yield from self.pair_faults(a, b, parties, now)
+        for requirement in self.get("requirements", []) if len(parties) == 1 else []:
+            if not self.holds(requirement, *parties, *parties, parties, longest, is_pools=True):
+                yield f"a lone ticket fails {requirement} after {longest} s"
         if self.regions(parties, now) == {}:
             yield "no region suits everyone"
         yield from self.strict_faults(parties, now)
@@ -215,8 +269,8 @@ class Pool:
         if max(means) - min(means) > self.limit("maxTeamSkillGap", wait) + 1e-9:
             yield f"the teams' skills are {means}"
 
-    def find_match(self, waiting, now):
-        """The ids of some valid match among these tickets, or None."""
+    def find_match(self, waiting, now, holding=None):
+        """The ids of some valid match among these tickets, or None. It has the ticket `holding`, if one is given."""
 
         def grow(group, rest, seats):
             if seats >= self.least and passes(self.group_faults(group, now)) and self.can_split(group, now):
@@ -231,6 +285,9 @@ class Pool:
         pairs = {
             (a.id, b.id) for a, b in itertools.combinations(waiting, 2) if passes(self.pair_faults(a, b, [a, b], now))
         }
+        if holding:
+            suited = [other for other in waiting if {(holding.id, other.id), (other.id, holding.id)} & pairs]
+            return grow([holding], suited, len(holding.players))
         return grow([], waiting, 0)
 
     def can_split(self, parties, now):
@@ -239,6 +296,12 @@ class Pool:
             if passes(self.team_faults(teams, now)) and all(map(can_seat, self.shapes, map(players_of, teams))):
                 return True
         return not self.shapes
+
+
+def needs_own_value(requirement):
+    if "any" in requirement:
+        return all(map(needs_own_value, requirement["any"]))
+    return "within" in requirement or "shared" in requirement
 
 
 def role_faults(shape, seated):

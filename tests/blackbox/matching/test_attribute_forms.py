@@ -16,9 +16,12 @@ PREFERENCES = {
 
 
 def pairs(folder, pool, *players):
+    """The matches, as in "ac", and the refused tickets, as in "b refused"."""
     events = [submit(0, name, **fields) for name, fields in zip("abcd", players, strict=False)]
     lines = simulate(folder, {"game": {"gatherSeconds": 1} | pool}, events)
-    return sorted("".join(describe(line)["tickets"]) for line in lines)
+    return sorted(
+        "".join(describe(line)["tickets"]) if "match" in line else f"{line['refused']} refused" for line in lines
+    )
 
 
 @pytest.mark.parametrize("name", PREFERENCES)
@@ -44,7 +47,8 @@ def test_a_hard_affinity_for_a_text_forbids_other_texts(tmp_path):
 )
 def test_a_requirement_reads_the_parts_of_a_map(tmp_path, requirement):
     players = [{"maps": maps} for maps in ({"dust": 80, "nuke": 20}, {"mirage": 90}, {"dust": 50, "nuke": 0})]
-    assert pairs(tmp_path, {"requirements": [requirement]}, *players) == ["ac"]
+    expected = ["ac"] if "shared" in requirement else ["ac", "b refused"]
+    assert pairs(tmp_path, {"requirements": [requirement]}, *players) == expected
 
 
 def test_a_map_comes_back_as_it_was_sent(deploy):
@@ -60,7 +64,7 @@ def test_a_default_stands_in_for_a_missing_attribute(tmp_path, use):
 
 def test_a_tickets_map_replaces_the_whole_default_map(tmp_path):
     pool = {"attributeDefaults": {"maps": {"dust": 1}}, "requirements": [{"attribute": "maps.dust", "min": 1}]}
-    assert pairs(tmp_path, pool, {}, {"maps": {"nuke": 1}}, {}) == ["ac"]
+    assert pairs(tmp_path, pool, {}, {"maps": {"nuke": 1}}, {}) == ["ac", "b refused"]
 
 
 def notices(folder, pool, **fields):

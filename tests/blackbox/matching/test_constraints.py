@@ -1,7 +1,7 @@
 """Rules about a whole match: what they let play, how they are explained, and which are refused."""
 
 import pytest
-from games.cases import RULES, STRATEGIES, backfill, crowd, describe, match, player, prompt, simulate, submit
+from games.cases import RULES, STRATEGIES, backfill, crowd, describe, match, player, prompt, refused, simulate, submit
 from harness import calls, matchwright
 from harness.simulations import write_config
 
@@ -21,7 +21,10 @@ def play(folder, pool, events, strategy="queueOrder"):
 
 
 def timeline(lines):
-    return [match(line["at"], " ".join(line["tickets"])) for line in lines]
+    return [
+        refused(line["at"], line["refused"]) if "refused" in line else match(line["at"], " ".join(line["tickets"]))
+        for line in lines
+    ]
 
 
 def ruled_by(*constraints):
@@ -60,7 +63,9 @@ def test_a_measure_has_the_value_that_the_manual_defines(tmp_path, measure, valu
         for pool in pools
         for n, value in enumerate(values)
     ]
-    lines = simulate(tmp_path, {name: {"matchSize": 4} | pool for name, pool in pools.items()}, events)
+    # An empty default lets in a player who has no value.
+    common = {"matchSize": 4} | ({} if measure == "count" else {"attributeDefaults": {"x": []}})
+    lines = simulate(tmp_path, {name: common | pool for name, pool in pools.items()}, events)
     assert [line["match"]["pool"] for line in lines] == ["exactly"]
 
 
@@ -70,8 +75,13 @@ CASES = {
         [submit(0, "a", skill=0), submit(1, "b", skill=201), submit(2, "c", skill=100)],
         [match(2, "a c")],
     ),
-    "a player who lacks the attribute is not measured": (
+    "a player who lacks the attribute is refused": (
         ruled_by(CLOSE),
+        [submit(0, "a", skill=500), submit(1, "b")],
+        [refused(1, "b")],
+    ),
+    "under an empty default, a player who lacks the attribute is not measured": (
+        ruled_by(CLOSE) | {"attributeDefaults": {"skill": []}},
         [submit(0, "a", skill=500), submit(1, "b")],
         [match(1, "a b")],
     ),
@@ -83,7 +93,7 @@ CASES = {
     "a count over each player demands an attribute": (
         ruled_by(COUNT | {"attribute": "rank", "over": "eachPlayer", "min": 1}),
         [submit(0, "a"), submit(1, "b", rank=1), submit(2, "c", rank=2)],
-        [match(2, "b c")],
+        [refused(0, "a"), match(2, "b c")],
     ),
     "even sides leave the odd player out": (
         {"teams": [{"count": 2, "size": 3, "minSize": 1}], "fillWaitSeconds": 10}
@@ -119,7 +129,7 @@ CASES = {
             {"measure": "distinct", "attribute": "rivals", "max": 0}
             | {"among": {"measure": "distinct", "attribute": "$playerId"}}
         ),
-        [submit(0, "a", rivals=["b"]), submit(1, "b"), submit(2, "c", rivals=["a", "z"])],
+        [submit(0, "a", rivals=["b"]), submit(1, "b", rivals=[]), submit(2, "c", rivals=["a", "z"])],
         [match(2, "b c")],
     ),
     "any needs one of its constraints": (
@@ -211,7 +221,7 @@ def test_constraints_put_on_a_running_pool_apply_to_its_waiting_tickets(deploy):
 
 
 def test_an_explanation_names_the_constraint_with_its_bound_and_the_value_found(serve):
-    node = serve({"defaultPool": TWO_A_SIDE | ruled_by(CLOSE, ONE_CONSOLE)})
+    node = serve({"defaultPool": TWO_A_SIDE | ruled_by(CLOSE, ONE_CONSOLE) | {"defaultSkill": 10}})
     calls.submit(node, *(calls.ticket(id, attributes={"platform": "console"}) for id in "abc"), "d")
     explanation = node.call("ExplainTicket", {"id": "a"})
     breach = explanation["breach"]

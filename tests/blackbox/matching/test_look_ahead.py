@@ -14,6 +14,7 @@ from harness.simulations import FOUR_A_SIDE, LOOK_AHEAD, Run, arrival, crowd, re
 # The hold outlasts the run, so a match is made only from a full window.
 FULL_WINDOW = LOOK_AHEAD | {"lookAheadWaitSeconds": 1e6}
 PAIRS = {"strategy": "lookAhead", "lookAheadWindow": 1, "lookAheadWaitSeconds": 60}
+STRICT = {"strictMatchmakingMaxDisparity": 3}
 MATCHES = 1500
 SEEDS = [1, 2, 3]
 each_strategy = pytest.mark.parametrize("strategy", ["queueOrder", "balanced", "lookAhead"])
@@ -62,7 +63,7 @@ def test_strict_players_are_never_placed_past_their_limit_and_casual_ones_do_not
 
 @each_strategy
 def test_strictness_lapses_only_after_the_patience_and_the_match_says_for_whom(tmp_path, strategy):
-    one = run(tmp_path, LOOK_AHEAD | {"strategy": strategy, "strictPatienceSeconds": 600}, 1, 0.1)
+    one = run(tmp_path, LOOK_AHEAD | STRICT | {"strategy": strategy, "strictPatienceSeconds": 600}, 1, 0.1)
     unmet = [one.past_their_limit(match) for match in one.matches]
     assert [sorted(match.get("strictUnmet", [])) for match in one.matches] == unmet
     assert min(one.wait[id] for ids in unmet for id in ids) >= 600 - 1e-6
@@ -161,17 +162,17 @@ TIMELINES = {
         [(0, ["a", "c"]), (0, ["b", "d"])],
     ),
     "a strict player takes a gap of exactly the limit, and any stronger company": (
-        {"gatherSeconds": 0},
+        STRICT | {"gatherSeconds": 0},
         [arrival(0, "a", 23, strict=True), arrival(1, "b", 20), arrival(2, "c", 5, strict=True), arrival(3, "d", 50)],
         [(1, ["a", "b"]), (3, ["c", "d"])],
     ),
     "a strict player's own party does not count": (
-        {"gatherSeconds": 0, "matchSize": 3},
+        STRICT | {"gatherSeconds": 0, "matchSize": 3},
         [arrival(0, "party", 30, 5, strict=True), arrival(1, "weak", 26), arrival(2, "peer", 28)],
         [(2, ["party", "peer"])],
     ),
     "patience runs out with nothing else arriving": (
-        {"gatherSeconds": 0, "strictPatienceSeconds": 600},
+        STRICT | {"gatherSeconds": 0, "strictPatienceSeconds": 600},
         [arrival(0, "a", 30, strict=True), arrival(1, "b", 10)],
         [(600, ["a", "b"])],
     ),

@@ -33,7 +33,8 @@ def test_random_mixes_of_all_features_keep_the_promises(tmp_path, strategy):
             error.add_note(f"seed {seed}; config.json and events.jsonl are in {tmp_path}")
             raise
     met = ["matches", "parties", "region", "strictUnmet", "backfillId", "tickets elsewhere", "searches"]
-    assert all(seen[each] >= 10 for each in [*met, "answers", "declines", "timeouts", "expiries"]), seen
+    assert all(seen[each] >= 10 for each in [*met, "answers", "declines", "timeouts", "expiries", "last calls"]), seen
+    assert 10 <= seen["refusals"] <= seen["tickets"] / 3, seen
 
 
 def drop(lines, index):

@@ -5,13 +5,7 @@ import uuid
 import pytest
 from harness.calls import Code, acknowledge, get, match_of, refusal, submit
 from harness.rated_games import Oracle, new_ladder, rated
-
-RED_AND_BLUE = [{"name": "red", "size": 2}, {"name": "blue", "size": 2}]
-
-
-def open_backfill(ladder, red, blue, **fields):
-    teams = [{"name": name, "players": [{"id": id} for id in ids]} for name, ids in [("red", red), ("blue", blue)]]
-    ladder.node.call("OpenBackfill", {"id": uuid.uuid4().hex, "pool": ladder.pool, "teams": teams} | fields)
+from running_games import RED_AND_BLUE, open_backfill
 
 
 @pytest.mark.parametrize("is_named", [False, True])
@@ -20,7 +14,7 @@ def test_a_backfill_opened_before_its_game_is_acknowledged_joins_that_game(node,
     ladder.start("anna", "ben", "cleo", "dan")
     game = ladder.form("anna", "ben", "cleo", "dan")
     red, blue = game.sides
-    open_backfill(ladder, red, blue[:1], **{"matchId": game.id} if is_named else {})
+    open_backfill(ladder, {"red": red, "blue": blue[:1]}, **{"matchId": game.id} if is_named else {})
     acknowledge(node, game.match)
     submit(node, eve := ladder.ticket("eve"))
     acknowledge(node, match_of(node, eve["id"]))
@@ -31,7 +25,7 @@ def test_a_backfill_opened_before_its_game_is_acknowledged_joins_that_game(node,
 def test_a_backfills_roster_has_its_stored_ratings(node):
     ladder = new_ladder(node, teams=RED_AND_BLUE, requirements=[{"attribute": "skill", "within": 5}])
     ladder.seed(dict.fromkeys(["ida", "jon", "kim", "lee"], (40, 2)))
-    open_backfill(ladder, ["ida", "jon"], ["kim"])
+    open_backfill(ladder, {"red": ["ida", "jon"], "blue": ["kim"]})
     submit(node, ladder.ticket("newcomer"), lee := ladder.ticket("lee"))
     assert match_of(node, lee["id"])["ticketIds"] == [lee["id"]]
 

@@ -45,6 +45,25 @@ def test_no_id_makes_an_export_read_as_if_it_had_decimal_commas(node, ladder):
     assert copy.board() == ladder.board()
 
 
+def test_an_export_keeps_ids_whole_that_hold_separators_or_control_characters(node, ladder):
+    ids = ["x;=2*3;", "x|=2", "x\t=2", "x\ry", "x\ny", "x\r\ny", "x\r", "x", "x\\ry"]
+    ladder.seed({id: (20 + number, 3) for number, id in enumerate(ids)})
+    exported = ladder.command("export").stdout
+    assert '"x;=2*3;"' in exported
+    load(copy := new_ladder(node), exported)
+    assert copy.board() == ladder.board()
+
+
+@pytest.mark.parametrize("row", ['ida,"2,048.25",70.5', "ida;2.048,25;70,5"])
+def test_grouped_thousands_are_read_where_the_decimals_show_which_mark_is_which(ladder, row):
+    load(ladder, row[3].join(["player", "mu", "sigma"]) + f"\n{row}\n")
+    assert ladder.rating("ida") == (2048.25, 70.5, 0)
+
+
+def test_a_column_that_is_not_imported_is_named(ladder):
+    assert "Streak" in load(ladder, "player,mu,sigma,Streak\nida,20,3,4\n").stderr
+
+
 def test_an_import_replaces_its_own_players_alone(ladder):
     ladder.play("anna", "ben")
     ben = ladder.rating("ben")
@@ -60,6 +79,7 @@ FORMS = {
     "American": "player,mu,sigma,games,lastGame\nZoë,31.50,2.25,12.0,3/14/2025 6:30 PM\n",
     "a title and blank rows": "Our ladder,,,,\n\n" + PLAIN.replace("\n", "\n,,,,\n"),
     "typed": "Player ID, Mu, Sigma, Games, Last game\nZoë , 31.5, 2.25, 12, 2025-03-14T19:30:00+01:00",
+    "another ladder's headings": "name,rank,mu,sigma,games,Last played\nZoë,1,31.5,2.25,12,2025-03-14 18:30\n",
     "other columns": ",nickname,sigma,mu,player_id,last_game_time,games played\n0,Z,2.25,31.5,Zoë,1741977000,12\n",
 }
 
@@ -85,6 +105,7 @@ def test_a_file_is_read_as_people_save_it(ladder, form):
         (GOOD_START + ",20,3\n", 3, "player: is empty"),
         (GOOD_START + "anna,20,0\n", 3, "sigma: is 0"),
         (GOOD_START + 'anna,"1,500",3\n', 3, "thousands"),
+        ("player;mu;sigma\nben;870;40\nanna;2.250;55\n", 3, "thousands"),
         (GOOD_START + "anna,20,3,1.5\n", 3, "whole number"),
         (GOOD_START + "anna,20,3,1,45730\n", 3, "must be a date"),
         (GOOD_START + "anna,20,3,1,,extra\n", 3, "no named column"),

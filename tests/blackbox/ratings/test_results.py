@@ -9,8 +9,7 @@ from harness.calls import Code, acknowledge, refusal
 from harness.rated_games import Ladder, Oracle, close_to, figures, new_ladder, rated
 from harness.scripted_rules import new_pool, remembered, script
 from harness.store_support import code_of
-
-RED_AND_BLUE = [{"name": "red", "size": 2}, {"name": "blue", "size": 2}]
+from running_games import RED_AND_BLUE, open_backfill
 
 
 def test_the_same_result_again_answers_the_same_and_changes_nothing_even_after_later_games(node, ladder):
@@ -117,8 +116,7 @@ def test_results_that_share_a_player_all_apply_once_when_they_come_together(depl
 
 def backfill(ladder, rosters, newcomer, **fields):
     """Opens a backfill for a running game, and assigns it a newcomer. Returns that match."""
-    teams = [{"name": name, "players": [{"id": player} for player in side]} for name, side in rosters.items()]
-    opened = ladder.node.call("OpenBackfill", {"pool": ladder.pool, "teams": teams, "keepAliveSeconds": 600} | fields)
+    opened = open_backfill(ladder, rosters, **fields)
     joined = ladder.start(newcomer)
     assert joined.match["backfillId"] == opened["id"]
     ladder.node.call("CloseBackfill", {"id": opened["id"]})

@@ -1,0 +1,9 @@
+"""Backfills for the games of a ladder."""
+
+RED_AND_BLUE = [{"name": "red", "size": 2}, {"name": "blue", "size": 2}]
+
+
+def open_backfill(ladder, rosters, **fields):
+    """`rosters` has the players' ids for each team's name."""
+    teams = [{"name": name, "players": [{"id": player} for player in side]} for name, side in rosters.items()]
+    return ladder.node.call("OpenBackfill", {"pool": ladder.pool, "teams": teams, "keepAliveSeconds": 600} | fields)
