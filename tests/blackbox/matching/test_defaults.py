@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from games.cases import RULES, STRATEGIES, crowd, describe, prompt, simulate, submit
+from games.cases import RULES, STRATEGIES, backfill, crowd, describe, prompt, simulate, submit
 
 each_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
 
@@ -104,3 +104,10 @@ def test_a_draft_gives_each_team_its_healer(tmp_path):
     [match] = play(tmp_path, pool, healers + crowd(0, "x y", roles=["scout"], skill=50))
     assert match["sides"]["best"] != match["sides"]["worst"]
     assert match["roles"] == {"best": "healer", "worst": "healer", "x": "scout", "y": "scout"}
+
+
+def test_a_backfill_keeps_a_roles_seat_once_its_open_seat_is_taken(tmp_path):
+    pool = {"teams": [{"name": "crew", "size": 3, "roles": {"tank": 1, "healer": 1}}], "gatherSeconds": 0}
+    healers = [submit(at, name, roles=["healer"]) for at, name in enumerate("abc", 1)]
+    events = [backfill(0, "game", {"crew": []}), *healers, submit(4, "tank", roles=["tank"])]
+    assert timeline(tmp_path, pool, events) == [(1, "a"), (2, "b"), (4, "tank")]
