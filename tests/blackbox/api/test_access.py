@@ -9,7 +9,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from harness import ROOT, Client, Server, matchwright, wait_until
 from harness.calls import Code, stream_refusal
 from harness.client import METHODS
-from harness.two_hosts import TwoHosts
+from harness.two_hosts import SERVER_ADDRESS, TwoHosts
 from harness.web_calls import PROTOCOLS, bearer, frame, path_of, web
 
 FRONTEND, ADMIN, WRONG = "frontend-secret", "admin-secret", "mistaken-secret"
@@ -190,16 +190,35 @@ def test_the_default_address_is_out_of_reach_of_other_hosts(hosts, tmp_path):
 
 @pytest.mark.parametrize("endpoint", ["0.0.0.0:0", "[::]:0"])
 def test_without_tokens_other_hosts_may_queue_but_not_administer(hosts, tmp_path, endpoint):
-    local, outside, log = hosts.serve(tmp_path, {"listenEndpoint": endpoint})
-    [warning] = [line for line in log.read_text().splitlines() if "WARN" in line]
-    assert "no tokens" in warning
-    refused = {OPERATIONS: DENIED, "/": DENIED}
+    local, outside, log = hosts.serve(tmp_path, {"listenEndpoint": endpoint, "allowAnonymous": True})
+    assert "no tokens" in log.read_text()
+    refused = {OPERATIONS: DENIED, CRYMATCH_POOLS: DENIED, "/": DENIED}
     check(outside, everything("OK") | dict.fromkeys(PROBES, "OK") | refused)
     check(outside, refused, {"host": "localhost", "x-forwarded-for": "127.0.0.1"})
     check(outside, refused, {"host": "127.0.0.1"} | bearer(ADMIN))
     check(outside, {TICKETS: "OK", CRYMATCH: "OK"}, {"host": "match.example.com"})
     check(local, {OPERATIONS: "OK", "/": "OK"})
     check(local, refused, {"host": "match.example.com", "origin": "http://match.example.com"})
+    rebound = {"host": "rebound.example.com", "origin": "http://rebound.example.com"}
+    for caller in (local, outside):
+        check(caller, everything(DENIED), rebound, ["json", "grpc-web"])
+        check(caller, {"/metrics": DENIED}, {"host": "rebound.example.com", "accept-language": "en"})
+
+
+@pytest.mark.parametrize("endpoint", ["0.0.0.0:0", "[::]:0", f"{SERVER_ADDRESS}:0"])
+@pytest.mark.parametrize("variable", ["", " "])
+def test_beyond_loopback_a_server_with_no_token_does_not_start(hosts, tmp_path, monkeypatch, endpoint, variable):
+    monkeypatch.setenv("MATCHWRIGHT_ADMIN_TOKENS", variable)
+    with pytest.raises(AssertionError, match=r"beyond loopback.*MATCHWRIGHT_ADMIN_TOKENS.*allowAnonymous"):
+        hosts.serve(tmp_path, {"listenEndpoint": endpoint, "tokens": {"frontend": []}})
+
+
+def test_beyond_loopback_an_edit_that_drops_the_tokens_lets_nobody_in(hosts, tmp_path):
+    _, outside, log = hosts.serve(tmp_path, TOKENS | {"listenEndpoint": "0.0.0.0:0"})
+    seen = len(log.read_text())
+    (tmp_path / "config.json").write_text(json.dumps({"listenEndpoint": "0.0.0.0:0", "dataDir": None}))
+    wait_until(lambda: "token" in log.read_text()[seen:], "the log to speak of the edit")
+    check(outside, everything(UNKNOWN), protocols=["json"])
 
 
 def test_with_tokens_other_hosts_may_administer(hosts, tmp_path):
@@ -210,9 +229,21 @@ def test_with_tokens_other_hosts_may_administer(hosts, tmp_path):
     assert "WARN" not in log.read_text()
 
 
-@pytest.mark.parametrize("headers", [{"forwarded": "for=192.0.2.9"}, {"x-forwarded-for": "192.0.2.9"}])
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"forwarded": "for=192.0.2.9"},
+        {"x-forwarded-for": "192.0.2.9"},
+        {"X-Forwarded-Proto": "https"},
+        {"X-Real-IP": "192.0.2.9"},
+        {"Via": "1.1 proxy"},
+        {"CF-Connecting-IP": "192.0.2.9"},
+    ],
+    ids=str,
+)
 def test_without_tokens_a_caller_behind_a_proxy_is_an_outside_one(tokenless, headers):
-    check(web(tokenless), {TICKETS: "OK", CRYMATCH: "OK", OPERATIONS: DENIED, "/": DENIED}, headers)
+    refused = dict.fromkeys([CRYMATCH_POOLS, OPERATIONS, "/"], DENIED)
+    check(web(tokenless), {TICKETS: "OK", CRYMATCH: "OK"} | refused, headers, ["json", "grpc"])
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,8 @@ def check(refused, path):
 
 @pytest.fixture(scope="module")
 def node(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("node"), {"pools": {"teams": {"teams": [{"size": 3}, {"size": 2}]}}}) as node:
+    config = {"defaultPool": {}, "pools": {"teams": {"teams": [{"size": 3}, {"size": 2}]}}}
+    with Server(tmp_path_factory.mktemp("node"), config) as node:
         yield node
 
 

@@ -112,7 +112,7 @@ CASES = {
         [("HARD_MARGIN", "skill", 2, 2), ("HARD_MARGIN", "level", 1, 1)],
     ),
     "strictness": (
-        {},
+        {"strictMatchmakingMaxDisparity": 3},
         players(having(skill=20) | {"strict": True}),
         [having(skill=skill) for skill in (17, 16, 30)] + [players(having(skill=30) | {"strict": True})],
         2,
@@ -121,7 +121,7 @@ CASES = {
     "regions": (
         {"maxLatencyMs": 50},
         players({"latencyMs": {"eu": 20, "us": 90}}),
-        [players({"latencyMs": latency}) for latency in ({"eu": 50}, {"eu": 51}, {"us": 10}, {"asia": 10})],
+        [players({"latencyMs": latency}) for latency in ({"eu": 50}, {"eu": 51, "us": 50}, {"us": 10}, {"asia": 10})],
         1,
         [("REGION", "", 3, 3)],
     ),
@@ -195,7 +195,8 @@ ROLES = {"teams": [{"count": 2, "roles": {"tank": 1, "healer": 1, "damage": 1}}]
     [
         ({"matchSize": 4}, {}, [], 3, {}, "Nobody else is waiting"),
         ({"matchSize": 6}, players({}, {}), [{}], 3, {}, "Players still needed: 3"),
-        ({"matchSize": 6, "minMatchSize": 4}, {}, [{}], 2, {}, "Players still needed: 2"),
+        ({"matchSize": 6, "minMatchSize": 4, "fillWaitSeconds": 0}, {}, [{}], 2, {}, "Players still needed: 2"),
+        ({"matchSize": 6, "minMatchSize": 4}, {}, [{}], 4, {}, "Players still needed: 4"),
         ({}, {}, [{}], 0, {}, "A match is possible"),
         ({"strategy": "lookAhead", "lookAheadWaitSeconds": 3600}, {}, [{}], 0, {}, "Look-ahead is holding"),
         ({"matchSize": 3}, {}, [players({"id": "ben"}), players({"avoid": ["ben"]})], 0, {}, "no valid match"),

@@ -9,6 +9,7 @@ from harness.calls import EAGER, IDLE, Code, acknowledge, pass_a_round, refusal,
 
 KIB, MIB = 1 << 10, 1 << 20
 WISH = {"attribute": "a", "shared": True}
+HAS_IT = {"attributes": {"a": 1}}
 
 
 def names(count):
@@ -37,9 +38,14 @@ TICKET_LIMITS = {
     "list": (256, 5_000, "attributes.maps", lambda n: {"attributes": {"maps": names(n)}}),
     "oneOf": (256, 5_000, "requirements[0].oneOf", lambda n: {"requirements": [{"attribute": "a", "oneOf": names(n)}]}),
     "avoid": (256, 5_000, "players[0].avoid", lambda n: player(avoid=names(n))),
-    "requirements": (256, 5_000, "requirements", lambda n: {"requirements": [WISH] * n}),
-    "nested requirements": (256, 5_000, "requirements", lambda n: {"requirements": [{"any": [WISH] * (n - 1)}]}),
-    "depth": (4, 40, "requirements[0].any[0]", lambda n: {"requirements": [nested(n)]}),
+    "requirements": (256, 5_000, "requirements", lambda n: HAS_IT | {"requirements": [WISH] * n}),
+    "nested requirements": (
+        256,
+        5_000,
+        "requirements",
+        lambda n: HAS_IT | {"requirements": [{"any": [WISH] * (n - 1)}]},
+    ),
+    "depth": (4, 40, "requirements[0].any[0]", lambda n: HAS_IT | {"requirements": [nested(n)]}),
     "affinities": (16, 5_000, "affinities", lambda n: {"affinities": [{"attribute": "a"}] * n}),
     "players": (200, 5_000, "players", lambda n: {"players": [{"id": id} for id in names(n)]}),
     "regions": (64, 2_000, "players[0].latencyMs", lambda n: player(latencyMs=dict.fromkeys(names(n), 1))),
@@ -184,7 +190,7 @@ def test_a_config_lists_10_000_pools_and_admin_can_add_no_more(serve, tmp_path):
 
 
 def test_tickets_wait_in_10_000_pools_and_a_listed_pool_still_matches(serve):
-    node = serve({"pools": {"duel": EAGER}})
+    node = serve({"defaultPool": {}, "pools": {"duel": EAGER}})
     submit(node, *(ticket(pool, pool) for pool in names(10_000)))
     check(refusal(node, "SubmitTicket", ticket("late", "one more")), "", 10_000, Code.RESOURCE_EXHAUSTED)
     pass_a_round(node, "duel")

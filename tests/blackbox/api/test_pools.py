@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import wait_until
+from harness import matchwright, wait_until
 from harness.calls import (
     EAGER,
     IDLE,
@@ -13,6 +13,7 @@ from harness.calls import (
     match_of,
     members,
     pass_a_round,
+    reaches,
     refusal,
     seconds,
     state,
@@ -20,6 +21,8 @@ from harness.calls import (
     ticket,
     waiting,
 )
+
+STRICT = {"strictMatchmakingMaxDisparity": 3}
 
 
 def edit(node, **changes):
@@ -108,43 +111,136 @@ def test_a_change_that_takes_a_restart_is_logged_and_the_pools_still_reload(serv
     assert "take a restart" in node.log()
 
 
-def test_a_pool_that_leaves_the_file_falls_to_the_default_pool(deploy):
+def test_a_pool_that_leaves_the_file_ends_its_tickets_and_only_new_ones_fall_to_the_default_pool(deploy):
     node = deploy({"defaultPool": EAGER | {"matchSize": 2}, "pools": {"arena": IDLE}})
     submit(node, ticket("anna", "arena"), ticket("ben", "arena"))
     edit(node, pools={})
-    assert members(match_of(node, "anna")) == ["anna", "ben"]
+    assert {reaches(node, id, "CANCELLED")["endReason"] for id in ["anna", "ben"]} == {"its pool was removed"}
     assert in_force(node, "arena") == ("DEFAULT", 2)
+    pass_a_round(node, "arena")
 
 
-def test_the_tickets_of_a_closed_pool_wait_until_it_opens_again(deploy):
-    node = deploy({"defaultPool": None, "pools": {"arena": IDLE, "other": IDLE}})
-    submit(node, *(ticket(id, "arena") for id in "abc"))
-    edit(node, pools={"other": IDLE})
-    wait_until(lambda: [pool["name"] for pool in node.call("ListPools")["pools"]] == ["other"], "the pool to close")
-    assert refusal(node, "SubmitTicket", ticket("d", "arena"))[0] == Code.NOT_FOUND
-    node.call("CancelTicket", {"id": "a"})
-    assert state(node, "b") == "WAITING"
-
-    edit(node, pools={"arena": EAGER})
-    assert members(match_of(node, "b")) == ["b", "c"]
+def test_a_renamed_pool_ends_its_tickets_and_frees_their_players(deploy):
+    node = deploy({"pools": {"arena": IDLE}})
+    submit(node, *(ticket(id, "arena") for id in "ab"))
+    edit(node, pools={"Arena": EAGER})
+    assert {reaches(node, id, "CANCELLED")["endReason"] for id in "ab"} == {"its pool was removed"}
+    assert refusal(node, "SubmitTicket", ticket("c", "arena"))[0] == Code.NOT_FOUND
+    submit(node, *(ticket(f"{id}2", "Arena", players=[{"id": id}]) for id in "ab"))
+    assert members(match_of(node, "a2")) == ["a2", "b2"]
 
 
-def test_admin_settings_override_the_file_until_they_are_deleted(deploy):
+def test_a_file_that_lists_pools_refuses_other_names_and_suggests_the_nearest(serve):
+    node = serve({"pools": {"squad": IDLE}})
+    for typo in ["Squad", "squad ", "sqaud", "squads"]:
+        code, words = refusal(node, "SubmitTicket", ticket("a", typo))
+        assert code == Code.NOT_FOUND and 'did you mean "squad"' in words, words
+    assert refusal(node, "SubmitTicket", {})[0] == Code.NOT_FOUND
+    assert node.call("TicketSubmit", {"matchmakingPoolId": "Squad"})["status"] != "OK"
+
+
+def test_admin_settings_override_the_file_until_they_are_deleted_or_its_entry_is_edited(deploy):
     node = deploy({"pools": {"arena": {"matchSize": 5}}})
     submit(node, *(ticket(id, "arena") for id in "abcd"))
     node.call("PutPool", {"name": "arena", "settings": EAGER | {"matchSize": 3}})
-    assert in_force(node, "arena") == ("ADMIN", 3)
     assert members(match_of(node, "a")) == ["a", "b", "c"]
 
-    edit(node, pools={"arena": EAGER | {"matchSize": 2}, "sign": {"matchSize": 9}})
-    wait_until(lambda: in_force(node, "sign") == ("FILE", 9), "the reload")
-    submit(node, ticket("e", "arena"))
+    edit(node, pools={"arena": {"matchSize": 5}, "sign": {"matchSize": 9}})
+    wait_until(lambda: len(node.call("ListPools")["pools"]) == 2, "the reload")
     assert in_force(node, "arena") == ("ADMIN", 3)
-
+    assert sorted(node.call("GetPool", {"name": "arena"})["overrides"]) == ["gatherSeconds", "matchSize"]
     node.call("DeletePool", {"name": "arena"})
-    assert in_force(node, "arena") == ("FILE", 2)
+    assert in_force(node, "arena") == ("FILE", 5)
+
+    node.call("PutPool", {"name": "arena", "settings": IDLE})
+    submit(node, ticket("e", "arena"))
+    edit(node, pools={"arena": EAGER | {"matchSize": 2}})
     assert members(match_of(node, "d")) == ["d", "e"]
+    assert in_force(node, "arena") == ("FILE", 2) and "overrides" not in node.call("GetPool", {"name": "arena"})
     assert refusal(node, "DeletePool", {"name": "arena"})[0] == Code.FAILED_PRECONDITION
+
+
+def test_an_override_outlasts_a_restart_but_not_an_edit_made_while_the_server_was_down(deploy):
+    node = deploy({"pools": {"kept": {"matchSize": 5}, "edited": {"matchSize": 5}}})
+    for name in ["kept", "edited"]:
+        node.call("PutPool", {"name": name, "settings": {"matchSize": 3}})
+    node.kill()
+    edit(node, pools={"kept": {"matchSize": 5}, "edited": {"matchSize": 6}})
+    node.start()
+    assert [in_force(node, name) for name in ["kept", "edited"]] == [("ADMIN", 3), ("FILE", 6)]
+
+
+def test_set_pool_configuration_changes_the_size_alone_and_later_edits_still_apply(deploy):
+    node = deploy({"pools": {"arena": {"matchSize": 5, "maxAgeSeconds": 600}}})
+
+    def settings():
+        return node.call("GetPool", {"name": "arena"})["settings"]
+
+    assert node.call("SetPoolConfiguration", {"poolId": "arena", "matchSize": 3})["status"] == "OK"
+    assert settings() == {"matchSize": 3, "maxAgeSeconds": 600}
+    assert node.call("GetPool", {"name": "arena"})["overrides"] == ["matchSize"]
+    edit(node, pools={"arena": {"matchSize": 5, "maxAgeSeconds": 700}})
+    wait_until(lambda: settings() == {"matchSize": 3, "maxAgeSeconds": 700}, "the new age")
+    edit(node, pools={"arena": {"matchSize": 6, "maxAgeSeconds": 700}})
+    wait_until(lambda: in_force(node, "arena") == ("FILE", 6), "the new size")
+
+
+def test_pool_put_names_the_keys_that_it_drops(serve):
+    node = serve({"pools": {"arena": {"matchSize": 5, "maxAgeSeconds": 600, "partitionBy": "mode"}}})
+    done = matchwright("pool", "put", "arena", '{"matchSize": 4}', "--server", node.address)
+    assert all(key in done.stdout + done.stderr for key in ["maxAgeSeconds", "partitionBy"])
+
+
+def test_changed_deadlines_reach_waiting_tickets_in_each_partition(deploy):
+    pool = IDLE | {"partitionBy": "mode"}
+    node = deploy({"pools": {"arena": pool | {"maxAgeSeconds": 600}}})
+    submit(node, ticket("a", "arena", attributes={"mode": "x"}), ticket("own", "arena", maxAgeSeconds=900))
+
+    def ages():
+        statuses = [get(node, id) for id in ["a", "own"]]
+        return [
+            round(seconds(each["expireTime"]) - seconds(each["submitTime"])) if "expireTime" in each else None
+            for each in statuses
+        ]
+
+    for change, wanted in [({"maxAgeSeconds": 3000}, [3000, 900]), ({}, [None, 900])]:
+        node.call("PutPool", {"name": "arena", "settings": pool | change})
+        wait_until(lambda wanted=wanted: ages() == wanted, f"the ages {wanted}")
+    edit(node, pools={"arena": pool | {"keepAliveSeconds": 1}})
+    # Reading a ticket would renew it.
+    wait_until(lambda: waiting(node, "arena") == [], "the tickets to lapse")
+    assert {state(node, id) for id in ["a", "own"]} == {"EXPIRED"}
+
+
+def test_smaller_teams_end_the_parties_that_no_longer_fit_whether_waiting_or_released(deploy):
+    node = deploy({"pools": {"arena": EAGER | {"teams": [{"count": 2, "size": 3}]}}})
+
+    def party(id, size):
+        return ticket(id, "arena", players=[{"id": f"{id}{seat}"} for seat in range(size)])
+
+    submit(node, party("red", 3), party("blue", 3))
+    formed = match_of(node, "red")
+    submit(node, party("trio", 3), party("duo", 2))
+    edit(node, pools={"arena": EAGER | {"teams": [{"count": 2, "size": 2}]}})
+    assert "no longer fits" in reaches(node, "trio", "CANCELLED")["endReason"]
+    assert [state(node, id) for id in ["duo", "red"]] == ["WAITING", "MATCHED"]
+    node.call("ReleaseMatch", {"id": formed["id"]})
+    assert "no longer fits" in reaches(node, "red", "CANCELLED")["endReason"]
+
+
+def test_long_partition_values_meet_only_their_equals(deploy):
+    node = deploy({"defaultPool": EAGER | {"partitionBy": "room"}})
+    rooms = [start + end for start in ["x" * 64, "é" * 100] for end in ["", "a", "b"]]
+    submit(node, *(ticket(f"{side}{n}", attributes={"room": room}) for side in "ab" for n, room in enumerate(rooms)))
+    assert [members(match_of(node, f"a{n}")) for n in range(6)] == [[f"a{n}", f"b{n}"] for n in range(6)]
+
+
+def test_a_crymatch_ticket_never_waits_in_a_pool_with_a_ready_check(deploy):
+    node = deploy({"pools": {"arena": IDLE}})
+    assert node.call("TicketSubmit", {"globalId": "early", "matchmakingPoolId": "arena"})["status"] == "OK"
+    node.call("PutPool", {"name": "arena", "settings": IDLE | {"acceptSeconds": 10}})
+    assert node.call("TicketSubmit", {"globalId": "late", "matchmakingPoolId": "arena"})["status"] == "BAD_REQUEST"
+    assert "no longer fits" in reaches(node, "early", "CANCELLED")["endReason"]
 
 
 def test_admin_opens_and_closes_a_pool_that_the_file_lacks(deploy):
@@ -181,7 +277,7 @@ def test_pools_are_listed_with_their_sources_and_figures(deploy):
 
 
 def test_a_stored_preference_applies_to_new_tickets_and_reaches_a_waiting_one(deploy):
-    node = deploy({"defaultPool": EAGER})
+    node = deploy({"defaultPool": EAGER | STRICT})
     assert node.call("GetPreference", {"playerId": "star"}) == {"playerId": "star"}
     node.call("SetPreference", {"playerId": "star", "strict": True})
     submit(node, ticket("star", skill=30), ticket("ace", skill=50))
@@ -197,7 +293,7 @@ def test_a_stored_preference_applies_to_new_tickets_and_reaches_a_waiting_one(de
 
 
 def test_a_player_who_turns_strict_while_waiting_is_protected_unless_the_ticket_says_casual(deploy):
-    node = deploy({"defaultPool": EAGER})
+    node = deploy({"defaultPool": EAGER | STRICT})
     submit(node, ticket("star", "a", 30), ticket("easy", "b", 30, players=[{"id": "easy", "strict": False}]))
     for player, pool in [("star", "a"), ("easy", "b")]:
         node.call("SetPreference", {"playerId": player, "strict": True})

@@ -250,7 +250,9 @@ def test_a_match_suspends_a_players_other_tickets_until_it_is_released_or_assign
 
 
 def test_a_ticket_expires_on_time_with_nothing_else_arriving(deploy):
-    node = deploy({"pools": {"brief": {"maxAgeSeconds": 0.5, "gatherSeconds": 3600}}})
+    node = deploy(
+        {"defaultPool": {}, "pools": {"brief": {"maxAgeSeconds": 0.5, "gatherSeconds": 3600, "matchSize": 3}}}
+    )
     tickets = [ticket("own", maxAgeSeconds=0.5), ticket("pools", "brief"), ticket("both", "brief", maxAgeSeconds=600)]
     for submitted in submit(node, *tickets):
         deadline = seconds(submitted["expireTime"])

@@ -6,10 +6,11 @@ import ssl
 
 import grpc
 import pytest
-from harness import Client, matchwright, wait_until
+from harness import Client, Server, matchwright, wait_until
 from harness.calls import Code, refusal
-from harness.certificates import certify
+from harness.certificates import certify, certify_authorities
 from harness.stalled_callers import connect
+from harness.store_support import refusal_of
 from harness.web_calls import PROTOCOLS, Caller, web
 
 FILES = {"certificatePath": "tls/cert.pem", "privateKeyPath": "tls/key.pem"}
@@ -19,10 +20,7 @@ FILES = {"certificatePath": "tls/cert.pem", "privateKeyPath": "tls/key.pem"}
 def made(tmp_path_factory):
     """Folders with an authority, two certificates that it signed, and an authority that signed none."""
     made = tmp_path_factory.mktemp("certificates")
-    certify(made / "authority", "authority")
-    certify(made / "stranger", "stranger")
-    options = ["-CA", made / "authority/cert.pem", "-CAkey", made / "authority/key.pem"]
-    options += ["-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
+    options = certify_authorities(made)
     certify(made / "first", "first", *options)
     certify(made / "second", "second", *options, key=["rsa:2048"])
     return made
@@ -143,3 +141,7 @@ def test_a_bad_pair_stops_the_start_and_names_its_file(made, tmp_path, fault):
     spoil(shutil.copytree(made / "first", tmp_path / "tls"), made)
     (tmp_path / "config.json").write_text(json.dumps(FILES | {"listenEndpoint": "127.0.0.1:0", "dataDir": None}))
     assert f".pem: {words}" in matchwright("serve", status=1, cwd=tmp_path).stderr
+
+
+def test_an_https_endpoint_with_no_certificate_does_not_start(tmp_path):
+    assert "certificatePath" in refusal_of(Server(tmp_path, {"listenEndpoint": "https://127.0.0.1:0"}))

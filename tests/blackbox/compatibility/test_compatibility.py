@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import tarfile
 import tomllib
@@ -15,11 +16,20 @@ RELEASES = sorted(FIXTURES.glob("release-*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 
+def became_optional(fault):
+    """Two settings gained presence after 0.2.0, which leaves their wire format as it was."""
+    return fault["type"] == "FIELD_SAME_CARDINALITY" and re.search(
+        r'name "(fill_wait_seconds|default_skill)" on message "PoolSettings" changed cardinality '
+        r'from "optional with implicit presence" to "optional with explicit presence"',
+        fault["message"],
+    )
+
+
 def breaks(protos, release):
     done = buf("breaking", protos, "--against", release / "protos.binpb.gz", "--error-format", "json")
-    found = {json.loads(line)["type"] for line in done.stdout.splitlines()}
+    found = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.returncode == (100 if found else 0), done.stderr
-    return found
+    return {fault["type"] for fault in found if not became_optional(fault)}
 
 
 def known_part(answer, earlier):
@@ -60,6 +70,12 @@ def test_the_protos_break_no_client_of_a_release(release):
     [
         ("matchwright/v1/ticket.proto", "double priority = 7;", "double priority = 70;", "FIELD_NO_DELETE"),
         ("matchwright/v1/pool.proto", "string strategy = 6;", "string method = 6;", "FIELD_SAME_JSON_NAME"),
+        (
+            "matchwright/v1/pool.proto",
+            "string strategy = 6;",
+            "optional string strategy = 6;",
+            "FIELD_SAME_CARDINALITY",
+        ),
         ("matchwright/v1/admin.proto", "rpc GetStats(", "rpc ReadStats(", "RPC_NO_DELETE"),
         ("matchwright/internal/records.proto", "uint32 skips =", "float skips =", "FIELD_SAME_TYPE"),
         ("crymatch/director.proto", "package CryMatch;", "package crymatch;", "FILE_SAME_PACKAGE"),

@@ -16,6 +16,11 @@ EAGER = {"gatherSeconds": 0}
 IDLE = {"matchSize": 200}
 
 
+def new_name(prefix="player"):
+    """A player's or a pool's name that no other test has."""
+    return f"{prefix}-{uuid.uuid4().hex[:12]}"
+
+
 def ticket(id, pool="default", skill=None, **fields):
     return {"id": id, "pool": pool} | ({} if skill is None else {"attributes": {"skill": skill}}) | fields
 

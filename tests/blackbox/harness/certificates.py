@@ -14,3 +14,11 @@ def certify(folder, name, *options, key=CURVE):
     folder.mkdir()
     files = ["-keyout", folder / "key.pem", "-out", folder / "cert.pem"]
     openssl("req", "-x509", "-nodes", "-days", "2", "-subj", f"/CN={name}", "-newkey", *key, *files, *options)
+
+
+def certify_authorities(folder):
+    """Makes `authority`, and `stranger`, which signs nothing. Returns the options to have the first sign a server's."""
+    certify(folder / "authority", "authority")
+    certify(folder / "stranger", "stranger")
+    signer = ["-CA", folder / "authority/cert.pem", "-CAkey", folder / "authority/key.pem"]
+    return [*signer, "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]

@@ -1,15 +1,17 @@
 """Short names for what the tests of allocators and unassigned matches do again and again."""
 
-import uuid
-
 from harness import wait_until
-from harness.calls import EAGER, submit, ticket
+from harness.calls import EAGER, new_name, submit, ticket
+from harness.rules_guests import guest, push
 
 
-def new_pool(node, **settings):
-    """Makes a pool that no other test has, and returns its name."""
-    name = f"pool-{uuid.uuid4().hex[:8]}"
-    put_pool(node, name, **settings)
+def new_pool(node, rules=None, **settings):
+    """Makes a pool that no other test has, and returns its name. `rules` is a module's path, or a script."""
+    put_pool(node, name := new_name("pool"), **settings)
+    if isinstance(rules, dict):
+        push(node, name, guest("scripted"), params=rules)
+    elif rules:
+        push(node, name, rules)
     return name
 
 
@@ -19,7 +21,7 @@ def put_pool(node, name, **settings):
 
 def queue_up(node, pool, count=2, **fields):
     """Submits new lone players, and returns their ids."""
-    ids = [f"player-{uuid.uuid4().hex[:8]}" for _ in range(count)]
+    ids = [new_name() for _ in range(count)]
     submit(node, *(ticket(id, pool, **fields) for id in ids))
     return ids
 

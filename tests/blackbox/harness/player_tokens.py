@@ -2,11 +2,11 @@
 
 import json
 import time
-import uuid
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
+from harness.calls import new_name as new_name
 from harness.web_calls import bearer, web
 
 SECRET = "the-secret-that-the-login-shares-with-the-server-and-nobody-else"
@@ -43,11 +43,6 @@ class SigningKey:
 def key_set(*keys):
     """The text of a JSON Web Key Set."""
     return json.dumps({"keys": [key.jwk for key in keys]})
-
-
-def new_name(prefix="player"):
-    """A player's or a pool's name that no other test has."""
-    return f"{prefix}-{uuid.uuid4().hex[:12]}"
 
 
 def ask(node, token, name, request=None, protocol="json"):

@@ -1,10 +1,10 @@
 """What the tests of the game hooks share. tests/guests/scripted says what its module makes of each attribute."""
 
-import uuid
-
 from harness import ROOT, matchwright, wait_until
 from harness.calls import acknowledge, get
-from harness.rules_guests import AT_ONCE, await_matches, guest, push, rules_status, submit
+from harness.calls import new_name as new_name
+from harness.deliveries import new_pool as new_pool
+from harness.rules_guests import AT_ONCE, await_matches, guest, rules_status, submit
 
 # So that a busy machine fails no sound hook.
 PATIENT_LIMITS = {"rulesLimits": {"callSeconds": 30, "roundSeconds": 30}}
@@ -24,20 +24,6 @@ def script(*hooks, **params):
 def scripted(params, **settings):
     """The settings of a pool in config.json that runs the scripted module."""
     return AT_ONCE | {"rules": str(guest("scripted")), "rulesParams": params} | settings
-
-
-def new_name():
-    return uuid.uuid4().hex
-
-
-def new_pool(server, rules, **settings):
-    """Makes a pool on a server that tests share, and returns its name. `rules` is a module's path, or a script."""
-    server.call("PutPool", {"name": (pool := new_name()), "settings": AT_ONCE | settings})
-    if isinstance(rules, dict):
-        push(server, pool, guest("scripted"), params=rules)
-    elif rules:
-        push(server, pool, rules)
-    return pool
 
 
 def having(**attributes):

@@ -127,7 +127,7 @@ def test_a_bad_request_names_its_fault(serve, request_, code, words):
 
 
 def test_pools_that_callers_name_leave_a_bounded_number_of_totals(serve, redis):
-    node = serve(config := {"redis": redis.url, "mode": "director", "pools": {"listed": IDLE}})
+    node = serve(config := {"redis": redis.url, "mode": "director", "defaultPool": {}, "pools": {"listed": IDLE}})
 
     def total():
         return int(node.call("GetStats")["totals"].get("expiredTickets", 0))

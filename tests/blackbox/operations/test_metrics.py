@@ -39,7 +39,7 @@ def test_the_figures_are_those_of_the_traffic(nodes):
         web(director).call("GetPreference", {"playerId": "p"}, protocol)
         web(director).call("CancelTicket", {"id": "nobody"}, protocol)
     refusal(director, "GetPreference", {})
-    streams = [director.stream("WatchPool") for _ in range(3)]
+    streams = [director.stream("WatchPool", {"pool": "idle"}) for _ in range(3)]
 
     settles(matchmaker, "matches_total", 3, pool="duel")
     settles(matchmaker, "waiting_tickets", 1, pool="duel")

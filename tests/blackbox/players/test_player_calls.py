@@ -145,7 +145,8 @@ def test_no_answer_shows_a_player_what_is_anothers(node, backend, connect, stack
 
     for status in last:
         assert (status["match"]["assignment"], status["match"]["playerAssignments"]) == ("game", {ana: keys[ana]})
-    assert get(client, id)["ticket"]["players"] == [{"id": bo}, with_secrets(ana)]
+    own = {"id": ana, "latencyMs": with_secrets(ana)["latencyMs"]}
+    assert get(client, id)["ticket"]["players"] == [{"id": bo}, own]
     assert get(backend, id)["match"]["playerAssignments"] == keys
     shown = json.dumps([seen, watched, heard, last])
     assert None not in seen and f"private-to-{bo}" not in shown and f"private-to-{cy}" not in shown

@@ -11,7 +11,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from harness import Server, wait_until
 from harness.calls import IDLE, Code, rest, state_of, stream_refusal
-from harness.certificates import certify
+from harness.certificates import certify, certify_authorities
 from harness.player_tokens import PRIVATE_KEYS, SECRET, SigningKey, ask, key_set, lets_in, player_token
 from harness.store_support import dead_address, refusal_of
 
@@ -41,11 +41,7 @@ def serve_keys(serve, tmp_path):
 @pytest.fixture(scope="module")
 def certificates(tmp_path_factory):
     folder = tmp_path_factory.mktemp("certificates")
-    certify(folder / "ca", "The studio's authority")
-    certify(folder / "other-ca", "Another authority")
-    signer = ["-CA", folder / "ca/cert.pem", "-CAkey", folder / "ca/key.pem"]
-    leaf = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
-    certify(folder / "login", "login", *signer, *leaf)
+    certify(folder / "login", "login", *certify_authorities(folder))
     return folder
 
 
@@ -79,7 +75,7 @@ def login(certificates):
 
 @pytest.fixture
 def serve_url(serve, certificates):
-    def serve_url(url, authority="ca"):
+    def serve_url(url, authority="authority"):
         config = {"tokens": {"player": {"jwks": url, "secret": SECRET}}, "defaultPool": IDLE}
         return serve(config, env={"SSL_CERT_FILE": str(certificates / authority / "cert.pem")})
 
@@ -218,7 +214,7 @@ def test_a_login_that_is_down_at_first_is_a_reason_to_retry_and_later_leaves_the
     login.answer = (200, key_set(OLD))
     assert lets_in(node, OLD.token("ana"))
     login.answer = (200, "<html>Down for maintenance</html>")
-    assert [code(node, key.token("ana")) for key in (NEW, OLD)] == ["UNAUTHENTICATED", "OK"]
+    assert [code(node, key.token("ana")) for key in (NEW, OLD)] == ["UNAVAILABLE", "OK"]
     wait_until(lambda: "answered 302" in node.log() and "not JSON" in node.log(), "the log to say why")
     assert "/moved" not in login.fetches and HIDDEN not in node.log()
 
@@ -234,7 +230,15 @@ def test_an_unreachable_url_stops_neither_the_start_nor_the_secrets_tokens(serve
 
 
 def test_keys_are_not_taken_from_a_server_of_an_unknown_authority(serve_url, login):
-    node = serve_url(login.url, authority="other-ca")
+    node = serve_url(login.url, authority="stranger")
     assert code(node, OLD.token("ana")) == "UNAVAILABLE"
     wait_until(lambda: "certificate" in node.log(), "the log to say why")
     assert login.fetches == []
+
+
+def test_a_modulus_may_have_a_leading_zero_and_the_log_names_a_key_that_is_passed_over(serve_keys):
+    key = KEYS["RS256"]
+    padded = key.jwk | {"n": encoded(b"\0" + base64.urlsafe_b64decode(key.jwk["n"] + "=="))}
+    node = serve_keys(json.dumps({"keys": [padded, OLD.jwk | {"kid": "odd-curve", "crv": "P-521"}]}))
+    assert lets_in(node, key.token("ana"))
+    assert "odd-curve" in node.log()

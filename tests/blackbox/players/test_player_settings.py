@@ -23,7 +23,9 @@ def test_player_tokens_alone_turn_authentication_on(serve):
     assert [web(node).fetch(path).status for path in ("/metrics", "/healthz")] == [401, 200]
     assert web(node).fetch("/metrics", headers=bearer(player_token("ana"))).status == 403
     assert not lets_in(node, SECRET)
-    assert lets_in(node, player_token("ana", iss="any issuer", aud="any audience"))
+    assert lets_in(node, player_token("ana", iss="any issuer"))
+    for audience in ["another-game", ["upid:another-game", "envName:production"]]:
+        assert not lets_in(node, player_token("ana", aud=audience))
 
 
 def test_the_secret_and_jwks_may_come_from_variables(serve, tmp_path):

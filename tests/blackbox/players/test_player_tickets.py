@@ -4,11 +4,16 @@ import json
 
 import pytest
 from google.protobuf import json_format, message_factory
-from harness.calls import IDLE, Code, get, refusal, state, state_of, submit, waiting
+from harness.calls import EAGER, IDLE, Code, get, match_of, refusal, seconds, state, state_of, submit, waiting
 from harness.client import METHODS
 from harness.player_tokens import TOKENS, ask, new_name, player_token
 
-CONFIG = TOKENS | {"defaultPool": IDLE | {"playerMaySet": ["mode", "rank", "wins", "wins.dust"]}}
+POOL = {
+    "teams": [{"count": 2, "roles": {"tank": 50, "healer": 50}}],
+    "regions": ["eu"],
+    "playerMaySet": ["mode", "rank", "wins", "wins.dust"],
+}
+CONFIG = TOKENS | {"defaultPool": POOL, "pools": {"plain": IDLE}}
 TICKET = METHODS["SubmitTicket"].input_type
 PLAYER = TICKET.fields_by_name["players"].message_type
 MAY_GIVE = {"Ticket": {"id", "pool", "players"}, "Player": {"id", "roles", "latency_ms"}}
@@ -118,7 +123,9 @@ def test_a_party_claim_queues_its_members_and_each_owns_the_ticket(node, backend
     party = [{"id": bo, "attributes": {"skill": 900}}, {"id": ana, "attributes": {"skill": 1, "level": 4}}, cy]
     ticket = queued(node, backend, player_token(ana, attributes={"skill": 1500}, party=party), {"pool": pool})
     assert ticket["players"] == [{"id": ana, "attributes": {"skill": 1500, "level": 4}}, party[0], {"id": cy}]
-    member = connect(node, player_token(bo))
+    [listed] = connect(node, player_token(bo)).call("ListTickets", {"playerId": bo})["tickets"]
+    assert listed["ticket"]["players"] == [{"id": ana}, {"id": bo}, {"id": cy}]
+    member = connect(node, player_token(bo, attributes={"skill": 900}))
     [listed] = member.call("ListTickets", {"playerId": bo})["tickets"]
     assert listed["ticket"]["players"] == [{"id": ana}, party[0], {"id": cy}]
     assert state_of(member.call("CancelTicket", {"id": listed["id"]})) == "CANCELLED"
@@ -145,3 +152,50 @@ def test_a_pools_claim_limits_where_a_player_queues(node, pools, allowed):
     token = player_token(new_name(), pools=pools)
     codes = {pool: ask(node, token, "SubmitTicket", {"pool": pool}).code for pool in ("", "duel", "squad")}
     assert codes == {pool: "OK" if pool in allowed else "PERMISSION_DENIED" for pool in codes}
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "code"),
+    [
+        ("any", {"latencyMs": {"our-room": 1}}, "PERMISSION_DENIED"),
+        ("any", {"latencyMs": {"eu": 900, "EU": 1}}, "PERMISSION_DENIED"),
+        ("plain", {"latencyMs": {"eu": 1}}, "PERMISSION_DENIED"),
+        ("any", {"roles": ["tank", "our-room"]}, "INVALID_ARGUMENT"),
+        ("plain", {"roles": ["tank"]}, "INVALID_ARGUMENT"),
+    ],
+    ids=str,
+)
+def test_a_player_names_no_region_or_role_that_the_pool_lacks_for_themselves_or_their_party(node, name, given, code):
+    ana, bo = new_name(), new_name()
+    for players in ([given], [{"id": ana}, {"id": bo} | given]):
+        assert ask(node, player_token(ana, party=[bo]), "SubmitTicket", {"pool": name, "players": players}).code == code
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"playerMaySet": ["skill"]},
+        {"playerMaySet": ["maps", "mu"]},
+        {"playerMaySet": ["sigma"], "ratings": {"ladder": "main"}},
+        {"playerMaySet": ["elo"], "skillAttribute": "elo"},
+        {"playerMaySet": ["stats"], "skillAttribute": "stats.elo"},
+    ],
+    ids=str,
+)
+def test_no_pool_lets_a_player_set_their_skill(backend, pool, settings):
+    code, words = refusal(backend, "PutPool", {"name": pool, "settings": settings})
+    assert code == Code.INVALID_ARGUMENT and "playerMaySet" in words
+
+
+def test_a_backends_latencies_count_only_for_the_pools_regions(backend, pool):
+    backend.call("PutPool", {"name": pool, "settings": EAGER | {"regions": ["eu"]}})
+    nowhere = {"pool": pool, "players": [{"id": "p", "latencyMs": {"our-room": 1}}]}
+    assert refusal(backend, "SubmitTicket", nowhere)[0] == Code.INVALID_ARGUMENT
+    both = [{"pool": pool, "players": [{"id": new_name(), "latencyMs": {"our-room": 1, "eu": 70}}]} for _ in "ab"]
+    assert match_of(backend, submit(backend, *both)[0]["id"])["region"] == "eu"
+
+
+def test_only_a_players_own_ticket_has_a_keep_alive_by_default(node, backend, pool):
+    own = ask(node, player_token(new_name()), "SubmitTicket", {"pool": pool}).reply
+    assert seconds(own["expireTime"]) - seconds(own["submitTime"]) == pytest.approx(60, abs=1)
+    assert "expireTime" not in submit(backend, {"pool": pool})[0]

@@ -198,14 +198,21 @@ def test_the_history_holds_the_latest_five_versions_once_each(serve):
     assert versions[6] in details
 
 
-def test_pushed_rules_override_the_file_until_the_pool_is_deleted(deploy):
+def test_pushed_rules_override_the_file_until_its_rules_are_edited_or_the_pool_is_deleted(deploy):
     server = deploy(by_rank())
     pushed = push(server, "duel", edition(1), params={})["version"]
     config = json.loads(server.config_path.read_text())
-    server.write_config(config | {"pools": {"duel": pairing_by("level")}})
-    wait_until(lambda: server.call("GetPool", {"name": "duel"})["settings"]["rulesParams"] == "level", "the reload")
+    server.write_config(config | by_rank(maxAgeSeconds=600))
+    wait_until(lambda: "maxAgeSeconds" in server.call("GetPool", {"name": "duel"})["settings"], "the reload")
     assert check_pairs_by(server, "duel", edition_name(1)) == pushed
+    assert "rules" in server.call("GetPool", {"name": "duel"})["overrides"]
 
+    server.write_config(config | {"pools": {"duel": pairing_by("level")}})
+    wait_until(lambda: rules_status(server, "duel")["source"] == "SOURCE_FILE", "the file's rules")
+    assert check_pairs_by(server, "duel", "level") != pushed
+
+    server.call("RollBackRules", {"pool": "duel"})
+    assert check_pairs_by(server, "duel", edition_name(1)) == pushed
     server.call("DeletePool", {"name": "duel"})
     assert check_pairs_by(server, "duel", "level") == rules_status(server, "duel")["version"]
     assert rules_status(server, "duel")["source"] == "SOURCE_FILE"

@@ -261,3 +261,22 @@ def test_a_thousand_reloads_do_not_grow_memory(serve):
     before, after = reload(100), reload(1_000)
     slack = {"resident KiB": 16 << 10, "mappings": 100, "files": 10}
     assert all(after[name] <= before[name] + slack[name] for name in slack), (before, after)
+
+
+@pytest.mark.parametrize("content", [None, b"not a module"])
+def test_a_pool_whose_rules_have_never_loaded_holds_its_tickets_until_they_do(deploy, content):
+    server = deploy({"pools": {"duel": AT_ONCE, "other": AT_ONCE}})
+    if content:
+        (server.folder / "rules.wasm").write_bytes(content)
+    config = json.loads(server.config_path.read_text())
+    server.write_config(config | {"pools": {"duel": FOLLOWS_FILE, "new": FOLLOWS_FILE, "other": AT_ONCE}})
+    wait_until(lambda: len(server.call("ListPools")["pools"]) == 3, "the reload")
+    held = []
+    for pool in ["duel", "new"]:
+        await_error(server, pool, "rules.wasm")
+        held += submit(server, pool, [{"attributes": {edition_name(1): group}} for group in [1, 2, 1, 2]])
+    await_matches(server, submit(server, "other", [{}, {}]))
+    wait_until(lambda: "never loaded" in server.call("ExplainTicket", {"id": held[0]})["summary"], "the reason")
+    rename(server.folder / "rules.wasm", edition(1))
+    for first in [0, 1, 4, 5]:
+        await_matches(server, [held[first], held[first + 2]])

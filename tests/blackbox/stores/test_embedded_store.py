@@ -30,7 +30,7 @@ from harness.store_support import (
 )
 
 # A pool that no test fills, so that its tickets wait.
-CROWD = {"pools": {"crowd": {"matchSize": 200}}}
+CROWD = {"defaultPool": {}, "pools": {"crowd": {"matchSize": 200}}}
 MARKER = "a-text-to-find-in-the-file"
 
 
@@ -334,3 +334,17 @@ def test_while_no_write_succeeds_health_says_so_and_reads_go_on(durable, limit):
     await_health(server, "SERVING")
     crash(server)
     assert waiting_ids(server, "crowd") == ["kept"]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_no_other_user_can_read_the_data_folder_or_recorded_arrivals(serve, tmp_path, exists):
+    data, arrivals = tmp_path / "data", tmp_path / "arrivals.jsonl"
+    if exists:
+        data.mkdir(0o755)
+        arrivals.touch(0o644)
+    pool = {"rules": str(RULES / "crossplay.wasm")}
+    server = serve({"dataDir": "data", "recordArrivals": arrivals.name, "defaultPool": pool}, folder=tmp_path)
+    submit(server, "a", "b")
+    match_of(server, "a")
+    server.stop()
+    assert [path for path in [arrivals, data, *data.rglob("*")] if path.stat().st_mode & 0o077] == []

@@ -262,7 +262,7 @@ def test_after_redis_comes_back_empty_the_pools_are_published_again(serve, redis
 
 
 def test_a_full_redis_turns_new_tickets_away_and_still_lets_old_ones_leave(serve, redis):
-    node = serve({"redis": redis.url, "retainSeconds": 0.1, "pools": {"crowd": {"matchSize": 200}}})
+    node = serve({"redis": redis.url, "retainSeconds": 0.1, "defaultPool": {}, "pools": {"crowd": {"matchSize": 200}}})
     submit(node, "staying", "leaving", pool="crowd")
     redis.cli("config", "set", "maxmemory", int(info(redis, "used_memory")) // 2)
     assert code_of(node, "SubmitTicket", {"id": "refused", "pool": "crowd"}) == "UNAVAILABLE"

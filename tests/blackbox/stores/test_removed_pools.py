@@ -1,9 +1,10 @@
-"""What becomes of waiting tickets when their pool is removed and there is no `defaultPool`."""
+"""What becomes of waiting tickets when their pool is removed."""
 
 import pytest
 from harness import wait_until
 from harness.calls import EAGER, among, match_of, members, pass_a_round, reaches, state, submit, ticket
 from harness.data_folder import stop
+from harness.scrapes import Scrape
 from harness.store_support import code_of
 
 KEPT = {"defaultPool": None, "pools": {"kept": EAGER}}
@@ -56,22 +57,18 @@ def check_ended(node, id):
 
 
 @pytest.mark.parametrize(("source", "settings"), [("config", {}), ("admin", {}), ("admin", {"partitionBy": "group"})])
-def test_tickets_match_while_their_matchmaker_runs_and_end_when_it_is_replaced(deployment, source, settings):
+def test_waiting_tickets_end_at_once_and_matched_ones_when_they_are_released(deployment, source, settings):
     cluster = deployment(source, matchSize=3, **settings)
     node, trio = cluster.node, ["a", "b", "c"]
     submit(node, among("nobody", "stranded", "doomed"), among("nobody", "bystander", "kept"))
     submit(node, *(among("trio", id, "doomed") for id in trio))
     first = match_of(node, "a")
     cluster.remove_pool()
-    node.call("ReleaseMatch", {"id": first["id"]})
-    second = match_of(node, "a")
-    assert second["id"] != first["id"] and members(second) == trio
-    assert state(node, "stranded") == "WAITING"
+    check_ended(node, "stranded")
 
     cluster.replace_matchmaker()
-    check_ended(node, "stranded")
     assert (state(node, "bystander"), state(node, "a")) == ("WAITING", "MATCHED")
-    node.call("ReleaseMatch", {"id": second["id"]})
+    node.call("ReleaseMatch", {"id": first["id"]})
     for id in trio:
         check_ended(node, id)
 
@@ -89,11 +86,32 @@ def test_tickets_end_if_their_pool_left_the_config_while_the_server_was_down(dep
         check_ended(node, id)
 
 
-def test_tickets_of_a_removed_pool_fall_to_a_default_pool_if_there_is_one(deployment):
+def test_tickets_of_a_removed_pool_end_though_there_is_a_default_pool(deployment):
     cluster = deployment("config", matchSize=200)
     node = cluster.node
-    submit(node, among("pair", "early", "doomed"))
+    submit(node, ticket("novice", "doomed", 100), ticket("master", "doomed", 3000))
     cluster.restart_on({"defaultPool": EAGER})
+    for id in ["novice", "master"]:
+        check_ended(node, id)
     pass_a_round(node, "doomed")
-    submit(node, among("pair", "late", "doomed"))
-    assert members(match_of(node, "early")) == ["early", "late"]
+
+
+def test_a_director_with_an_older_file_removes_no_pool_and_undoes_no_edit_and_is_reported(serve, redis):
+    old = {"redis": redis.url, "pools": {"duel": {"maxAgeSeconds": 600}}}
+    new = old | {"pools": {"duel": {"maxAgeSeconds": 900}, "event": EAGER}}
+    first = serve(old)
+    first.write_config(new)
+    wait_until(lambda: code_of(first, "SubmitTicket", ticket("a", "event")) == "OK", "the reload")
+    second = serve(old)
+
+    def disagreements():
+        return sorted(name for node in first.call("GetStats")["nodes"] for name in node.get("disagreeingPools", []))
+
+    wait_until(lambda: disagreements() == ["duel", "event"], "the disagreement")
+    wait_until(lambda: Scrape(first).value("disagreeing_directors") == 1, "the count")
+    wait_until(lambda: any("WARN" in line and "event" in line for line in second.log().splitlines()), "a warning")
+    assert second.call("GetPool", {"name": "duel"})["settings"] == new["pools"]["duel"]
+    submit(second, ticket("b", "event"))
+    assert members(match_of(second, "a")) == ["a", "b"]
+    second.write_config(new)
+    wait_until(lambda: disagreements() == [], "agreement")
