@@ -1,7 +1,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const pages = ["src/api/dashboard/**/*.js", "examples/clients/browser/*.js"];
+const pages = ["src/dashboard/**/*.js", "examples/clients/browser/*.js"];
 // These run inside a rules module, which has the language and a console, and nothing of Node's.
 const guests = ["wasm-sdk/**/*.js", "examples/rules/**/*.js"];
 

@@ -15,11 +15,15 @@ pub mod engine;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
+pub mod offline;
+#[doc(hidden)]
 pub mod rules;
 #[doc(hidden)]
-pub mod simulate;
+pub mod settings;
 #[doc(hidden)]
 pub mod state;
+#[doc(hidden)]
+pub mod wasm;
 #[doc(hidden)]
 pub mod wire;
 
@@ -27,3 +31,4 @@ mod api;
 mod director;
 mod lifecycle;
 mod matchmaker;
+mod pool;

@@ -10,7 +10,8 @@ use fastrand::Rng;
 use matchwright::model::{
     Affinity, Attributes, Entry, Form, Player, PoolSettings, Relaxation, Requirement, Scalar, Ticket, Time, Value,
 };
-use matchwright::wire::{Document, settings_from_wire};
+use matchwright::settings::settings_from_wire;
+use matchwright::wire::Document;
 
 use self::normal::normal;
 

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use matchwright::config::RulesLimits;
-use matchwright::engine::{Engine, Handle, Hooks};
+use matchwright::engine::{Engine, Handle};
 use matchwright::model::Entry;
-use matchwright::rules::{Guest, Host, Journal, Module, WIT_VERSION, bindings};
+use matchwright::rules::{Host, Journal, LoadedRules, Module};
+use matchwright::wasm::{self, Fuel, WIT_VERSION, bindings};
 use matchwright::wire::{ticket_to_wire, to_json};
 use wasmtime::component::{Component, Linker};
 
@@ -43,7 +44,7 @@ pub fn measure_capacity() {
     const STEP: usize = 1_024;
     for path in modules() {
         let (module, journal) = (host().compile(&std::fs::read(&path).unwrap()).unwrap(), Journal::new("bench"));
-        let mut guest = Guest::start(module, "bench", pool(PAIRS), "{}".into(), journal.clone(), NOW).unwrap();
+        let mut guest = LoadedRules::new(module, None).start("bench", &pool(PAIRS), &journal, NOW).unwrap();
         guest.stop_reusing_answers();
         let mut held = 0;
         while journal.last_error().is_none() {
@@ -110,7 +111,7 @@ fn modules() -> Vec<PathBuf> {
 
 fn host() -> Host {
     let (call, round) = (Duration::from_secs(60), Duration::from_secs(600));
-    Host::new(RulesLimits { call, round, ..RulesLimits::default() }, None).unwrap()
+    wasm::host(RulesLimits { call, round, ..RulesLimits::default() }, None, Fuel::Uncounted).unwrap()
 }
 
 fn describe(path: &Path, entries: &[Entry]) {
@@ -132,16 +133,16 @@ fn describe(path: &Path, entries: &[Entry]) {
 }
 
 /// The seconds from tickets to matches when the guest holds the tickets already.
-fn with_module(module: &Arc<Module>, entries: &[Entry], asking: Asking, runs: usize) -> (f64, Cost) {
+fn with_module(module: &Arc<dyn Module>, entries: &[Entry], asking: Asking, runs: usize) -> (f64, Cost) {
     let mut loading = f64::INFINITY;
     let (matching, (round, journal)) = best(runs, || {
         let (settings, journal) = (pool(PAIRS), Journal::new("bench"));
-        let guest = Guest::start(Arc::clone(module), "bench", Arc::clone(&settings), "{}".into(), journal.clone(), NOW);
+        let guest = LoadedRules::new(Arc::clone(module), None).start("bench", &settings, &journal, NOW);
         let mut guest = guest.unwrap();
         if asking == Asking::EveryPair {
             guest.stop_reusing_answers();
         }
-        let mut engine = Engine::new(settings, Some(Box::new(guest)));
+        let mut engine = Engine::new(settings, Some(guest));
         let (admitting, ()) = timed(|| load(&mut engine, entries));
         // A round whose commits all fail leaves the tickets in the guest, and to be indexed again.
         let first = engine.lone_round(NOW);

@@ -15,10 +15,9 @@ use tonic::Status;
 use super::calls::Audience;
 use super::key_set::{self, KeySet, Refresher};
 use super::player_tokens::{TokenError, Verifier};
-use super::server::StartError;
-use crate::config::{AccessConfig, Config, Role, Watcher};
+use crate::config::{AccessConfig, Config, FileError, Role, Watcher};
 use crate::director::PlayerClaims;
-use crate::model::Time;
+use crate::model::{Invalid, Time};
 use crate::state::system_time;
 
 /// A header that starts with one of these shows that a proxy has passed the request on.
@@ -123,11 +122,24 @@ impl Pass {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum AccessError {
+    #[error(
+        "{0} is beyond loopback, and no token is set; set MATCHWRIGHT_ADMIN_TOKENS and MATCHWRIGHT_FRONTEND_TOKENS, \
+         or let in whoever reaches it with --allow-anonymous or \"allowAnonymous\": true"
+    )]
+    Anonymous(SocketAddr),
+    #[error(transparent)]
+    Setting(#[from] Invalid),
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
 impl Access {
-    pub fn new(config: AccessConfig, endpoint: &str, address: SocketAddr) -> Result<Self, StartError> {
+    pub fn new(config: AccessConfig, endpoint: &str, address: SocketAddr) -> Result<Self, AccessError> {
         let listens_on_loopback = address.ip().is_loopback();
         match (config.has_tokens(), config.allows_anonymous) {
-            (false, false) if !listens_on_loopback => return Err(StartError::Anonymous(address)),
+            (false, false) if !listens_on_loopback => return Err(AccessError::Anonymous(address)),
             (false, true) if !listens_on_loopback => tracing::warn!(
                 "no tokens are set, so whoever reaches {address} can submit and read tickets; \
                  the Admin service and the dashboard answer this machine alone"

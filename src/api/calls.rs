@@ -10,18 +10,74 @@ use crate::config::Role;
 use crate::model::limits;
 use crate::wire::descriptors;
 
-/// The only calls that a player token opens. Each one's handler holds the player to what is theirs.
-const PLAYERS_CALLS: [&str; 9] = [
-    "SubmitTicket",
-    "GetTicket",
-    "WatchTicket",
-    "CancelTicket",
-    "ListTickets",
-    "RespondToMatch",
-    "GetPreference",
-    "SetPreference",
-    "GetRating",
+/// The handler of such a call holds a player to what is theirs.
+const PLAYERS: Audience = Audience::Services(Role::Player);
+const FRONTENDS: Audience = Audience::Services(Role::Frontend);
+const OPERATORS: Audience = Audience::Operators;
+
+/// The server's own methods, by name. One that is not here cannot be called.
+const CALLS: &[(&str, Audience, Shape)] = &[
+    ("SubmitTicket", PLAYERS, Shape::Plain),
+    ("SubmitTickets", FRONTENDS, Shape::Batch("tickets")),
+    ("UpdateTicket", FRONTENDS, Shape::Plain),
+    ("GetTicket", PLAYERS, Shape::LongPoll),
+    ("CancelTicket", PLAYERS, Shape::Plain),
+    ("ListTickets", PLAYERS, Shape::LargeAnswer),
+    ("WatchTicket", PLAYERS, Shape::Plain),
+    ("WatchPool", FRONTENDS, Shape::Plain),
+    ("WatchReadyChecks", FRONTENDS, Shape::Plain),
+    ("ExplainTicket", FRONTENDS, Shape::Plain),
+    ("StreamMatches", FRONTENDS, Shape::Plain),
+    ("AckMatches", FRONTENDS, Shape::Batch("matches")),
+    ("ReleaseMatch", FRONTENDS, Shape::Plain),
+    ("RespondToMatch", PLAYERS, Shape::Plain),
+    ("GetPreference", PLAYERS, Shape::Plain),
+    ("SetPreference", PLAYERS, Shape::Plain),
+    ("OpenBackfill", FRONTENDS, Shape::Plain),
+    ("CloseBackfill", FRONTENDS, Shape::Plain),
+    ("ReportResult", FRONTENDS, Shape::Plain),
+    ("GetRating", PLAYERS, Shape::Plain),
+    ("ListRatings", FRONTENDS, Shape::LargeAnswer),
+    ("ListPools", OPERATORS, Shape::LargeAnswer),
+    ("GetPool", OPERATORS, Shape::LargeAnswer),
+    ("PutPool", OPERATORS, Shape::Plain),
+    ("TryPool", OPERATORS, Shape::Plain),
+    ("ExplainPool", OPERATORS, Shape::Plain),
+    ("GetHistory", OPERATORS, Shape::LargeAnswer),
+    ("DeletePool", OPERATORS, Shape::Plain),
+    ("PutRules", OPERATORS, Shape::Module),
+    ("RollBackRules", OPERATORS, Shape::Plain),
+    ("CompareRules", OPERATORS, Shape::Plain),
+    ("PromoteRules", OPERATORS, Shape::Plain),
+    ("DiscardShadowRules", OPERATORS, Shape::Plain),
+    ("GetMemory", OPERATORS, Shape::Plain),
+    ("ClearMemory", OPERATORS, Shape::Plain),
+    ("CorrectResult", OPERATORS, Shape::Plain),
+    ("VoidResult", OPERATORS, Shape::Plain),
+    ("ImportRatings", OPERATORS, Shape::Plain),
+    ("ResetRatings", OPERATORS, Shape::Plain),
+    ("ErasePlayer", OPERATORS, Shape::Plain),
+    ("GetStats", OPERATORS, Shape::LargeAnswer),
+    ("TicketSubmit", FRONTENDS, Shape::Plain),
+    ("TicketRemove", FRONTENDS, Shape::Plain),
+    ("GetTicketMatches", FRONTENDS, Shape::Plain),
+    ("GetPoolConfiguration", FRONTENDS, Shape::Plain),
+    ("SetPoolConfiguration", OPERATORS, Shape::Plain),
 ];
+
+/// What the port must know of a method, beyond what its proto says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    Plain,
+    /// Its answer may be far larger than a ticket.
+    LargeAnswer,
+    /// It may wait, though it does not stream.
+    LongPoll,
+    /// Its request is one list of items, in the field of this name.
+    Batch(&'static str),
+    /// Its request holds a module, and its answer may be large.
+    Module,
+}
 
 /// One gRPC method.
 pub struct Call {
@@ -70,7 +126,7 @@ impl Call {
 
 /// The method at a path such as `/matchwright.v1.Admin/GetPool`.
 pub fn find(path: &str) -> Option<&'static Call> {
-    static CALLS: LazyLock<HashMap<String, Call>> = LazyLock::new(|| {
+    static BY_PATH: LazyLock<HashMap<String, Call>> = LazyLock::new(|| {
         let standard = [
             tonic_health::pb::FILE_DESCRIPTOR_SET,
             tonic_reflection::pb::v1::FILE_DESCRIPTOR_SET,
@@ -78,34 +134,29 @@ pub fn find(path: &str) -> Option<&'static Call> {
         ];
         let pools = standard.into_iter().flat_map(DescriptorPool::decode).chain([descriptors().clone()]);
         let services = pools.flat_map(|pool| pool.services().collect::<Vec<_>>());
-        services.flat_map(|service| service.methods().map(describe).collect::<Vec<_>>()).collect()
+        services.flat_map(|service| service.methods().filter_map(describe).collect::<Vec<_>>()).collect()
     });
-    CALLS.get(path)
+    BY_PATH.get(path)
 }
 
-fn describe(method: MethodDescriptor) -> (String, Call) {
+fn describe(method: MethodDescriptor) -> Option<(String, Call)> {
     let service = method.parent_service().full_name();
-    let audience = match (service, method.name()) {
-        ("matchwright.v1.Admin", _) | ("CryMatch.Director", "SetPoolConfiguration") => Audience::Operators,
-        _ if service.starts_with("grpc.") => Audience::Anyone,
-        ("matchwright.v1.Matchmaking", name) if PLAYERS_CALLS.contains(&name) => Audience::Services(Role::Player),
-        _ => Audience::Services(Role::Frontend),
+    let (audience, shape) = match CALLS.iter().find(|(name, ..)| *name == method.name()) {
+        _ if service.starts_with("grpc.") => (Audience::Anyone, Shape::Plain),
+        row => row.map(|(_, audience, shape)| (*audience, *shape))?,
     };
-    let request_bytes = match method.name() {
-        _ if audience == Audience::Anyone => limits::TOKENLESS_REQUEST_BYTES,
-        "PutRules" => limits::REQUEST_BYTES + limits::MODULE_BYTES,
-        _ => limits::REQUEST_BYTES,
+    let path = format!("/{service}/{}", method.name());
+    let call = Call {
+        audience,
+        request_bytes: match shape {
+            _ if audience == Audience::Anyone => limits::TOKENLESS_REQUEST_BYTES,
+            Shape::Module => limits::REQUEST_BYTES + limits::MODULE_BYTES,
+            _ => limits::REQUEST_BYTES,
+        },
+        may_answer_much: matches!(shape, Shape::LargeAnswer | Shape::Module),
+        may_wait: method.is_server_streaming() || shape == Shape::LongPoll,
+        batch: if let Shape::Batch(field) = shape { Some(field) } else { None },
+        method,
     };
-    let may_answer_much = ["ListTickets", "ListRatings", "ListPools", "GetPool", "GetStats", "GetHistory", "PutRules"]
-        .contains(&method.name());
-    let may_wait = method.is_server_streaming() || method.name() == "GetTicket";
-    let batch = match method.name() {
-        "SubmitTickets" => Some("tickets"),
-        "AckMatches" => Some("matches"),
-        _ => None,
-    };
-    (
-        format!("/{service}/{}", method.name()),
-        Call { method, audience, request_bytes, may_answer_much, may_wait, batch },
-    )
+    Some((path, call))
 }

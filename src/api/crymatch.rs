@@ -6,7 +6,7 @@ use futures_util::stream;
 use tonic::{Request, Response};
 
 use super::{Api, Replies, Reply};
-use crate::director::{Director, MatchReader};
+use crate::director::{Director, MatchReader, TicketsOf};
 use crate::lifecycle::Refusal;
 use crate::model::Invalid;
 use crate::wire::crymatch::{self, DirectorResponse, TicketStatus, director_server};
@@ -20,7 +20,7 @@ impl director_server::Director for Api {
     type GetTicketMatchesStream = Replies<crymatch::TicketMatch>;
 
     async fn ticket_submit(&self, request: Request<crymatch::Ticket>) -> Reply<DirectorResponse> {
-        let submitted = self.director.submit_crymatch(request.get_ref()).await;
+        let submitted = self.director.tickets.submit_crymatch(request.get_ref()).await;
         respond(submitted.and_then(|submitted| match submitted.status.id {
             id if submitted.is_new => Ok(id),
             id => Err(Refusal::Duplicate(format!("the ticket {id:?} was submitted before"))),
@@ -28,11 +28,12 @@ impl director_server::Director for Api {
     }
 
     async fn ticket_remove(&self, request: Request<crymatch::Ticket>) -> Reply<DirectorResponse> {
-        respond(self.director.cancel_once(&request.get_ref().global_id).await.map(|status| status.id))
+        respond(self.director.tickets.cancel_once(&request.get_ref().global_id).await.map(|status| status.id))
     }
 
     async fn get_ticket_matches(&self, _: Request<()>) -> Reply<Self::GetTicketMatchesStream> {
-        let reader = Arc::clone(&self.director).open_reader(v1::StreamMatchesRequest::default(), true)?;
+        let reader = Arc::clone(&self.director.delivery)
+            .open_reader(v1::StreamMatchesRequest::default(), TicketsOf::CryMatch)?;
         let sender = Sender {
             director: Arc::clone(&self.director),
             reader: Arc::new(reader),
@@ -44,7 +45,7 @@ impl director_server::Director for Api {
 
     async fn get_pool_configuration(&self, request: Request<crymatch::PoolId>) -> Reply<crymatch::PoolConfiguration> {
         let pool_id = request.into_inner().id;
-        let size = self.director.pool(crymatch_pool(&pool_id)).map_or(2, |pool| pool.settings.seats.max);
+        let size = self.director.mirror.pool(crymatch_pool(&pool_id)).map_or(2, |pool| pool.settings.seats.max);
         Ok(Response::new(crymatch::PoolConfiguration { pool_id, match_size: size as i32 }))
     }
 
@@ -54,7 +55,7 @@ impl director_server::Director for Api {
         let Ok(size @ 2..) = u32::try_from(match_size) else {
             return respond(Err(Invalid::new("matchSize", "must be at least 2").into()));
         };
-        respond(self.director.set_match_size(name, size).await.map(|()| String::new()))
+        respond(self.director.deployer.set_match_size(name, size).await.map(|()| String::new()))
     }
 }
 
@@ -110,7 +111,7 @@ impl Sender {
             (Arc::clone(&self.director), Arc::clone(&self.reader), std::mem::take(&mut self.sent));
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             runtime.spawn(async move {
-                director.acknowledge(&sent).await;
+                director.delivery.acknowledge(&sent).await;
                 drop(reader);
             });
         }

@@ -15,7 +15,7 @@ use tonic::{Code, Status};
 
 use super::calls::Call;
 use super::frames::FRAME_HEADER_BYTES;
-use super::json;
+use super::json_answers::{from_frame, status_body};
 
 /// Well within the idle limits of proxies and mobile networks. A client that hears nothing for longer should reconnect.
 const HEARTBEAT_PERIOD: Duration = Duration::from_secs(5);
@@ -31,7 +31,7 @@ pub fn respond(call: &'static Call, frames: Body) -> Response {
         let (mut frames, mut unread) = open?;
         match next_event(call, &mut frames, &mut unread).await {
             Ok(event) => Some((event?, Some((frames, unread)))),
-            Err(status) => Some((Event::default().event("error").data(json::status_body(&status)), None)),
+            Err(status) => Some((Event::default().event("error").data(status_body(&status)), None)),
         }
     });
     // Some clients and proxies show a response only once its body has begun.
@@ -46,7 +46,7 @@ async fn next_event(call: &Call, frames: &mut Body, unread: &mut Bytes) -> Resul
     loop {
         let length = unread.get(1..FRAME_HEADER_BYTES).map(|mut length| FRAME_HEADER_BYTES + length.get_u32() as usize);
         if let Some(length) = length.filter(|length| *length <= unread.len()) {
-            return Ok(Some(Event::default().data(json::from_frame(call, &unread.split_to(length))?)));
+            return Ok(Some(Event::default().data(from_frame(call, &unread.split_to(length))?)));
         }
         let Some(frame) = frames.frame().await else { return Ok(None) };
         match frame.map_err(|error| Status::from_error(error.into_inner()))?.into_data() {

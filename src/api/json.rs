@@ -9,7 +9,6 @@ use axum::http::{HeaderValue, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::{BufMut, Bytes};
 use prost::Message;
-use prost_reflect::DynamicMessage;
 use tokio::sync::Semaphore;
 use tonic::{Code, Status};
 
@@ -18,9 +17,10 @@ use super::calls::Call;
 use super::counts::{self, HARMLESS_BYTES};
 use super::event_stream;
 use super::frames::FRAME_HEADER_BYTES;
+use super::json_answers::{from_frame, status_body};
 use crate::lifecycle::Refusal;
 use crate::model::Invalid;
-use crate::wire::{Document, dynamic_to_json};
+use crate::wire::Document;
 
 /// A request in JSON, as its service takes it.
 pub async fn to_grpc(call: &'static Call, mut head: Parts, body: Bytes) -> Result<Request<Body>, Status> {
@@ -46,17 +46,6 @@ pub async fn from_grpc(call: &'static Call, response: Response) -> Result<Respon
     let answer = convert(frame.len(), move || from_frame(call, &frame)).await?? + "\n";
     head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     Ok(Response::from_parts(head, answer.into()))
-}
-
-/// One message of an answer, on one line.
-pub fn from_frame(call: &Call, frame: &[u8]) -> Result<String, Status> {
-    let message = DynamicMessage::decode(call.method.output(), frame.get(FRAME_HEADER_BYTES..).unwrap_or_default());
-    message.map(|message| dynamic_to_json(&message).to_string()).map_err(|error| Status::internal(error.to_string()))
-}
-
-/// A status in the form of `google.rpc.Status`.
-pub fn status_body(status: &Status) -> String {
-    serde_json::json!({ "code": i32::from(status.code()), "message": status.message() }).to_string()
 }
 
 /// Converts so many bytes. Many take long enough to keep probes waiting, so they take turns on other threads.

@@ -1,5 +1,6 @@
 //! Keeping the public keys of players' tokens up to date.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -48,10 +49,7 @@ pub fn source_of(config: &AccessConfig) -> Option<&KeySource> {
 /// Reads the set if it is a file. A URL is not a reason to stay down, so that is left to [`Refresher::follow`].
 pub fn read_at_start(config: &AccessConfig) -> Result<Option<KeySet>, FileError> {
     match source_of(config) {
-        Some(KeySource::File(path)) => {
-            let text = TextFile::read(path, limits::FETCHED_BYTES)?.text;
-            KeySet::parse(text).map(Some).map_err(|problem| FileError::new(path, problem))
-        }
+        Some(KeySource::File(path)) => KeySet::from_file(path).map(Some),
         Some(KeySource::Url(_)) | None => Ok(None),
     }
 }
@@ -60,6 +58,10 @@ impl KeySet {
     fn parse(text: String) -> Result<Self, String> {
         let (keys, passed_over) = read_key_set(&text)?;
         Ok(Self { text, keys, passed_over })
+    }
+
+    fn from_file(path: &Path) -> Result<Self, FileError> {
+        Self::parse(TextFile::read(path, limits::FETCHED_BYTES)?.text).map_err(|problem| FileError::new(path, problem))
     }
 
     pub fn log_passed_over(&self) {
@@ -74,10 +76,7 @@ impl KeySet {
 
     async fn read(source: &KeySource) -> Result<Self, String> {
         match source {
-            KeySource::File(path) => {
-                let text = TextFile::read(path, limits::FETCHED_BYTES).map_err(|error| error.to_string())?.text;
-                Self::parse(text).map_err(|problem| FileError::new(path, problem).to_string())
-            }
+            KeySource::File(path) => Self::from_file(path).map_err(|error| error.to_string()),
             KeySource::Url(url) => {
                 let fetched = tokio::time::timeout(FETCH_TIMEOUT, fetch(url)).await;
                 let text = fetched.map_err(|_| "its URL gave no answer in time")??;

@@ -23,7 +23,7 @@ use super::gate::{Gate, Peer};
 use super::tls::Tls;
 
 /// Far above the node's own bounds, which then refuse a call where HTTP/2 would leave it queued at the client.
-const STREAMS_A_CONNECTION: u32 = 1_000_000;
+const STREAMS_PER_CONNECTION: u32 = 1_000_000;
 /// A reader whose machine vanished is noticed after twice this, and its matches then go to another.
 const PING_PERIOD: Duration = Duration::from_secs(10);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -86,9 +86,9 @@ async fn serve_connection(
     let mut builder = Builder::new(TokioExecutor::new());
     builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
     (builder.http2().timer(TokioTimer::new()))
-        .max_concurrent_streams(STREAMS_A_CONNECTION)
+        .max_concurrent_streams(STREAMS_PER_CONNECTION)
         // Players leave in crowds, and each cancelled watch is a reset.
-        .max_pending_accept_reset_streams(STREAMS_A_CONNECTION as usize)
+        .max_pending_accept_reset_streams(STREAMS_PER_CONNECTION as usize)
         .keep_alive_interval(PING_PERIOD)
         .keep_alive_timeout(PING_PERIOD);
 

@@ -82,14 +82,14 @@ impl Metrics {
         // A scrape that has set the gauges reads them before another clears them.
         let _turn = self.scraping.lock().await;
         if let Some(director) = &self.director {
-            tokio::time::timeout(MEASURING_TIMEOUT, director.measure_pools()).await.ok();
+            tokio::time::timeout(MEASURING_TIMEOUT, director.meters.measure_pools()).await.ok();
         }
         let readings = [
             admission.connections.in_use(),
             admission.streams.in_use(),
             admission.calls.in_use(),
             usize::from(store.outage().is_none()),
-            self.director.as_ref().map_or(0, |director| director.undelivered_matches()),
+            self.director.as_ref().map_or(0, |director| director.reports.undelivered_matches()),
         ];
         for (gauge, reading) in self.gauges.iter().zip(readings) {
             gauge.set(reading as i64);

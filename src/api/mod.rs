@@ -12,6 +12,7 @@ mod event_stream;
 mod frames;
 mod gate;
 mod json;
+mod json_answers;
 mod key_set;
 mod listener;
 mod matchmaking;

@@ -1,22 +1,25 @@
 //! What answers a GET: the dashboard, the metrics and the probes.
 
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
 use super::calls::Audience;
-use crate::config::Role;
+use crate::config::{Role, json_schema};
 use crate::state::Store;
-use crate::wire::internal::ConfigFile;
-use crate::wire::json_schema;
 
 const DASHBOARD: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/dashboard_files.rs"));
 const EXAMPLE_CONFIGS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/example_configs.rs"));
+/// For work on the dashboard: a folder to read its files from at each request, in place of those that are built in.
+static DASHBOARD_FOLDER: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| std::env::var_os("MATCHWRIGHT_DASHBOARD_FOLDER").map(PathBuf::from));
 /// The settings form is built from this.
-static SCHEMA: LazyLock<String> = LazyLock::new(|| json_schema::<ConfigFile>("Matchwright's config.json").to_string());
+static SCHEMA: LazyLock<String> = LazyLock::new(|| json_schema().to_string());
 /// Its starting points: each example config, by its file's name.
 static EXAMPLES: LazyLock<String> = LazyLock::new(|| {
     let parsed = EXAMPLE_CONFIGS
@@ -27,10 +30,9 @@ static EXAMPLES: LazyLock<String> = LazyLock::new(|| {
 /// The dashboard loads nothing from outside, runs no inline script, and cannot be framed.
 const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-#[derive(Clone, Copy)]
 pub enum Page {
     File {
-        bytes: &'static [u8],
+        bytes: Bytes,
         content_type: &'static str,
     },
     Metrics,
@@ -48,8 +50,16 @@ pub struct Pages {
     pub is_director: bool,
 }
 
+fn dashboard_file(name: &str) -> Option<Bytes> {
+    let Some(folder) = &*DASHBOARD_FOLDER else {
+        return DASHBOARD.iter().find(|(file, _)| *file == name).map(|(_, bytes)| Bytes::from_static(bytes));
+    };
+    let stays_inside = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+    stays_inside.then(|| std::fs::read(folder.join(name)).ok()).flatten().map(Bytes::from)
+}
+
 fn json(text: &'static str) -> Page {
-    Page::File { bytes: text.as_bytes(), content_type: "application/json" }
+    Page::File { bytes: text.into(), content_type: "application/json" }
 }
 
 impl Pages {
@@ -63,7 +73,7 @@ impl Pages {
             "/" => "index.html",
             _ => path.strip_prefix("/dashboard/")?,
         };
-        let (_, bytes) = DASHBOARD.iter().find(|(file, _)| *file == name && self.is_director)?;
+        let bytes = dashboard_file(name).filter(|_| self.is_director)?;
         let content_type = match name.rsplit_once('.')?.1 {
             "html" => "text/html; charset=utf-8",
             "css" => "text/css; charset=utf-8",

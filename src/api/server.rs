@@ -14,7 +14,7 @@ use tonic::service::Routes;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
-use super::access::Access;
+use super::access::{Access, AccessError};
 use super::admission::Admission;
 use super::gate::Gate;
 use super::metrics::Metrics;
@@ -22,12 +22,14 @@ use super::pages::Pages;
 use super::tls::Tls;
 use super::{Api, listener};
 use crate::config::{AccessConfig, Config, FileError, NodeConfig};
-use crate::director::{self, Director, PublishError, Publisher};
-use crate::lifecycle::{changes, execute_one, nodes, random_id};
+use crate::director::{self, Director};
+use crate::lifecycle::pools::{changes, nodes};
+use crate::lifecycle::{Records, random_id};
 use crate::matchmaker::Matchmaker;
 use crate::model::{Invalid, limits};
-use crate::rules::{Host, RulesError};
+use crate::rules::RulesError;
 use crate::state::{COMPILED_FOLDER, LocalStore, RedisStore, Store, StoreError};
+use crate::wasm::{self, Fuel};
 use crate::wire::DESCRIPTORS;
 use crate::wire::crymatch::director_server::{self, DirectorServer};
 use crate::wire::internal::NodeRecord;
@@ -36,7 +38,7 @@ use crate::wire::v1::matchmaking_server::{self, MatchmakingServer};
 
 const HEALTH_PERIOD: Duration = Duration::from_millis(100);
 /// A node says that it is alive this many times within its lease, so that one slow write does not cost it its queues.
-const HEARTBEATS_A_LEASE: u32 = 5;
+const HEARTBEATS_PER_LEASE: u32 = 5;
 
 /// The generated services share this method, and no trait.
 macro_rules! taking_compressed {
@@ -49,7 +51,7 @@ macro_rules! taking_compressed {
 pub struct Server {
     pub address: SocketAddr,
     node: String,
-    store: Arc<dyn Store>,
+    records: Records,
     listener: TcpListener,
     tls: Option<Tls>,
     gate: Arc<Gate>,
@@ -63,11 +65,8 @@ pub struct Server {
 pub enum StartError {
     #[error("cannot listen on {endpoint}: {error}; stop what holds it, or set another listenEndpoint")]
     Listen { endpoint: String, error: std::io::Error },
-    #[error(
-        "{0} is beyond loopback, and no token is set; set MATCHWRIGHT_ADMIN_TOKENS and MATCHWRIGHT_FRONTEND_TOKENS, \
-         or let in whoever reaches it with --allow-anonymous or \"allowAnonymous\": true"
-    )]
-    Anonymous(SocketAddr),
+    #[error(transparent)]
+    Access(#[from] AccessError),
     #[error(transparent)]
     Setting(#[from] Invalid),
     #[error(transparent)]
@@ -78,8 +77,6 @@ pub enum StartError {
     Rules(#[from] RulesError),
     #[error(transparent)]
     Director(#[from] director::StartError),
-    #[error(transparent)]
-    Pools(#[from] PublishError),
     #[error(transparent)]
     Reflection(#[from] tonic_reflection::server::Error),
     #[error("a part of the server stopped unexpectedly: {0}")]
@@ -93,6 +90,7 @@ impl Server {
         config.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
         let (node, stopping, mut tasks) = (random_id()[..12].to_owned(), CancellationToken::new(), JoinSet::new());
         let store = open_store(&settings).await?;
+        let records = Records { store: Arc::clone(&store), retain: settings.retain };
         let listen_error = |error| StartError::Listen { endpoint: settings.listen_endpoint.clone(), error };
         let listener = TcpListener::bind(&settings.listen_endpoint).await.map_err(listen_error)?;
         let address = listener.local_addr().map_err(listen_error)?;
@@ -102,35 +100,22 @@ impl Server {
         });
         let access = Access::new(access, &settings.listen_endpoint, address)?;
         let cache = settings.data_dir.as_ref().map(|folder| folder.join(COMPILED_FOLDER));
-        let host = Arc::new(Host::new(settings.rules_limits, cache.as_deref())?);
+        let host = Arc::new(wasm::host(settings.rules_limits, cache.as_deref(), Fuel::Uncounted)?);
         let introduction = nodes::introduce(settings.mode, public_address(address), store.now());
-        execute_one(&*store, settings.retain, |txn| {
-            changes::note_start(txn, &introduction.mode, &introduction.address)
-        })
-        .await
-        .ok();
+        records.run(|txn| changes::note_start(txn, &introduction.mode, &introduction.address)).await.ok();
         if store.is_shared() {
-            tasks.spawn(heartbeats(Arc::clone(&store), node.clone(), introduction.clone(), settings.clone()));
+            tasks.spawn(heartbeats(records.clone(), node.clone(), introduction.clone(), settings.lease));
         }
 
         let (mut director, mut registry) = (None, Registry::with_prefix("matchwright"));
         host.metrics.register(&mut registry);
         if settings.mode.directs() {
-            let started = Director::start(
-                Arc::clone(&store),
-                Arc::clone(&host),
-                &node,
-                introduction,
-                &config,
-                &mut registry,
-                &mut tasks,
-            );
-            let director = director.insert(started.await?);
-            tasks.spawn(Publisher::start(Arc::clone(director), path, config).await?.run());
-            tasks.spawn(Arc::clone(director).keep_history());
+            let (id, records, host) = (node.as_str().into(), records.clone(), Arc::clone(&host));
+            let node = director::Node { id, introduction, records, host, config, config_path: path };
+            director = Some(Arc::new(Director::start(node, &mut registry, &mut tasks).await?));
         }
         if settings.mode.matches() {
-            tasks.spawn(Matchmaker::new(Arc::clone(&store), host, &node, settings.retain, &mut registry).run());
+            tasks.spawn(Matchmaker::new(records.clone(), host, &node, &mut registry).run());
         }
 
         let (health, health_service) = tonic_health::server::health_reporter();
@@ -153,7 +138,7 @@ impl Server {
             services: routes.prepare().into_axum_router(),
         });
         tasks.spawn(Arc::clone(&gate).keep_up(path.map(Path::to_owned)));
-        Ok(Self { address, node, store, listener, tls, gate, stopping, drain, tasks })
+        Ok(Self { address, node, records, listener, tls, gate, stopping, drain, tasks })
     }
 
     /// Once polled, has the node report that it is not ready, and gives load balancers time to see that.
@@ -167,7 +152,7 @@ impl Server {
 
     /// Serves until `stop` completes. Then it ends streams, lets calls finish, and hands its queues over.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), StartError> {
-        let Self { node, store, listener, tls, gate, stopping, mut tasks, .. } = self;
+        let Self { node, records, listener, tls, gate, stopping, mut tasks, .. } = self;
         let watch = async {
             let _stop_serving = stopping.drop_guard_ref();
             tokio::select! {
@@ -178,14 +163,16 @@ impl Server {
         };
         let (outcome, ()) = tokio::join!(watch, listener::serve(listener, tls, gate, stopping.clone()));
         tasks.shutdown().await;
-        if store.is_shared() {
-            execute_one(&*store, Duration::ZERO, |txn| nodes::leave(txn, &node)).await.ok();
+        if records.store.is_shared() {
+            records.run(|txn| nodes::leave(txn, &node)).await.ok();
         }
         outcome
     }
 }
 
 async fn open_store(settings: &NodeConfig) -> Result<Arc<dyn Store>, StartError> {
+    // Only one provider is compiled in, unless a program that embeds this library has chosen already.
+    tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
     Ok(match (&settings.redis, &settings.data_dir) {
         (Some(redis), _) => Arc::new(RedisStore::open(redis.reveal()?.clone(), &settings.namespace).await?),
         (None, Some(folder)) => Arc::new(LocalStore::open(folder)?),
@@ -233,10 +220,10 @@ fn public_address(address: SocketAddr) -> String {
     }
 }
 
-async fn heartbeats(store: Arc<dyn Store>, id: String, node: NodeRecord, NodeConfig { retain, lease, .. }: NodeConfig) {
+async fn heartbeats(records: Records, id: String, node: NodeRecord, lease: Duration) {
     loop {
-        execute_one(&*store, retain, |txn| nodes::heartbeat(txn, &id, &node, lease)).await.ok();
-        tokio::time::sleep((lease / HEARTBEATS_A_LEASE).min(Duration::from_secs(1))).await;
+        records.run(|txn| nodes::heartbeat(txn, &id, &node, lease)).await.ok();
+        tokio::time::sleep((lease / HEARTBEATS_PER_LEASE).min(Duration::from_secs(1))).await;
     }
 }
 

@@ -8,12 +8,12 @@ use anyhow::{Context, Result};
 
 use super::{note, say};
 use crate::api::{check_certificate, read_key_set};
-use crate::config::{Config, PoolConfig, Secret, TextFile, import_flexmatch, read_bytes};
+use crate::config::{Config, Secret, TextFile, import_flexmatch, json_schema, read_bytes};
 use crate::director::Allocators;
 use crate::model::{Time, check_name, limits};
-use crate::rules::{Fuel, Host, Module, Trial};
-use crate::wire::internal::ConfigFile;
-use crate::wire::{json_schema, settings_from_wire};
+use crate::offline::OfflinePool;
+use crate::rules::{Host, Module};
+use crate::wasm::{self, Fuel};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -47,7 +47,7 @@ pub enum Import {
 pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Check { file, json } => check(&file, json),
-        Command::Schema => Ok(say(format_args!("{:#}", json_schema::<ConfigFile>("Matchwright's config.json")))?),
+        Command::Schema => Ok(say(format_args!("{:#}", json_schema()))?),
         Command::Import(Import::Flexmatch { file, pool }) => import(&file, &pool),
     }
 }
@@ -72,13 +72,17 @@ fn check(file: &Path, json: bool) -> Result<()> {
     if !access.has_tokens() && !access.allows_anonymous && addresses.any(|address| !address.ip().is_loopback()) {
         config.notices.push("listenEndpoint is beyond loopback, so serving needs a token or allowAnonymous".into());
     }
-    config.notices.iter().for_each(|notice| note(format_args!("notice: {notice}")));
     config.node.tls.iter().try_for_each(check_certificate)?;
     Allocators::new(&config.allocators)?;
-    let host = Host::new(config.node.rules_limits, None)?;
-    for (name, pool) in config.entries() {
+    let (host, mut unused) = (wasm::host(config.node.rules_limits, None, Fuel::Uncounted)?, Vec::new());
+    for (name, entry) in config.entries() {
         let name = if name.is_empty() { "defaultPool" } else { name };
-        start_rules(&host, name, pool).with_context(|| format!("the rules of the pool {name:?}"))?;
+        let pool = OfflinePool::from_config(name, entry, &host, Time::default())?;
+        unused.extend(pool.in_force.unused().into_iter().map(|sentence| format!("in the pool {name:?}, {sentence}")));
+    }
+    config.notices.extend(unused);
+    for notice in &config.notices {
+        note(format_args!("notice: {notice}"));
     }
     if json {
         let pools: Vec<_> = config.pools.keys().collect();
@@ -87,14 +91,7 @@ fn check(file: &Path, json: bool) -> Result<()> {
     Ok(say(format_args!("{} is valid; pools listed: {}", file.display(), config.pools.len()))?)
 }
 
-fn start_rules(host: &Host, name: &str, pool: &PoolConfig) -> Result<()> {
-    let Some(path) = &pool.rules_path else { return Ok(()) };
-    let rules = (compile(host, path)?, pool.settings.rules_params.as_ref());
-    Trial::run(Some(rules), name, &settings_from_wire(&pool.settings)?, &[], Time::default())?;
-    Ok(())
-}
-
-pub fn compile(host: &Host, path: &Path) -> Result<Arc<Module>> {
+pub fn compile(host: &Host, path: &Path) -> Result<Arc<dyn Module>> {
     host.compile(&read_bytes(path, limits::MODULE_BYTES)?).with_context(|| path.display().to_string())
 }
 
@@ -109,9 +106,5 @@ pub fn offline_host_with(config: &Config, fuel: Fuel) -> Result<Host> {
         .or_else(|| std::env::var_os("LOCALAPPDATA"))
         .map(PathBuf::from)
         .or_else(home);
-    Ok(Host::with_fuel(
-        config.node.rules_limits,
-        caches.map(|caches| caches.join("matchwright/compiled")).as_deref(),
-        fuel,
-    )?)
+    Ok(wasm::host(config.node.rules_limits, caches.map(|caches| caches.join("matchwright/compiled")).as_deref(), fuel)?)
 }

@@ -161,3 +161,8 @@ fn table(rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
         say(cells.join("  ").trim_end())
     })
 }
+
+/// A module's text of several lines, such as a backtrace, in which none can pass for a line of the command's own.
+fn indented(text: &str) -> String {
+    text.lines().map(|line| plain(line).to_string()).collect::<Vec<_>>().join("\n    ")
+}

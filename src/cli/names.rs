@@ -7,10 +7,28 @@ use prost_types::value::Kind;
 use super::note;
 use crate::config::Config;
 use crate::model::{DEFAULT_POOL, Form, PoolSettings, Text};
-use crate::simulate::known_columns;
-use crate::wire::{nearest, settings_from_wire, ticket_from_wire, v1};
+use crate::offline::simulation::known_columns;
+use crate::settings::settings_from_wire;
+use crate::wire::{nearest, ticket_from_wire, v1};
 
 const MAX_NOTICES: usize = 5;
+
+/// The pool of the tickets that name none: that of `--pool`, or the config's only one, or "default".
+pub fn pool_of_the_unnamed<'a>(flag: Option<&'a str>, config: &'a Config) -> anyhow::Result<&'a str> {
+    let only_pool = config.pools.keys().next().filter(|_| config.pools.len() == 1);
+    let pool = flag.or(only_pool.map(String::as_str)).unwrap_or(DEFAULT_POOL);
+    let is_known = flag.is_none() || config.pools.is_empty() || config.pools.contains_key(pool) || pool == DEFAULT_POOL;
+    anyhow::ensure!(is_known, "the config has no pool {pool:?}; give --pool, one of {:?}", config.pools.keys());
+    Ok(pool)
+}
+
+/// `--pool` moves no ticket that names a pool of its own.
+pub fn note_if_unused<'a>(flag: Option<&str>, used_pools: impl IntoIterator<Item = &'a str>) {
+    let used: Vec<_> = used_pools.into_iter().collect();
+    if let Some(pool) = flag.filter(|pool| !used.is_empty() && !used.contains(pool)) {
+        note(format_args!("notice: --pool {pool:?} is unused, as every ticket names another pool"));
+    }
+}
 
 /// A pool that is nearly a listed one goes to `defaultPool` like any other.
 pub fn note_unknown_pools<'a>(tickets: impl Iterator<Item = &'a v1::Ticket>, config: &Config) {
@@ -51,7 +69,7 @@ fn attributes(ticket: &v1::Ticket) -> impl Iterator<Item = (&String, &prost_type
 }
 
 fn attributes_used_by(pool: &PoolSettings) -> Vec<Text> {
-    let measures = &pool.rules.measures;
+    let measures = &pool.constraints.measures;
     let mut names: Vec<_> = pool.affinities.iter().map(|affinity| affinity.attribute.clone()).collect();
     names.extend(measures.iter().map(|measure| measure.attribute.clone()));
     for requirement in pool.requirements.iter().chain(measures.iter().filter_map(|measure| measure.filter.as_ref())) {
@@ -68,8 +86,7 @@ pub fn note_unknown_attributes<'a>(
     let (mut used, mut needed) = (BTreeSet::new(), BTreeSet::new());
     for pool in pools.flat_map(settings_from_wire) {
         let own = attributes_used_by(&pool);
-        let is_rated =
-            |name: &str| pool.ratings.is_some() && [pool.skill_attribute.as_str(), "mu", "sigma"].contains(&name);
+        let is_rated = |name: &str| pool.ratings.is_some() && pool.skill_names().contains(&name);
         needed
             .extend(own.iter().filter(|name| pool.attribute_defaults.get(name).is_none() && !is_rated(name)).cloned());
         used.extend(own);

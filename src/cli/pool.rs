@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::client::{Answer, Connection, message_argument, refused};
 use super::{note, plain, table};
-use crate::lifecycle::file_entries::without_rules;
+use crate::lifecycle::pools::without_rules;
 use crate::wire::{to_json_value, v1};
 
 #[derive(clap::Args)]
@@ -64,6 +64,9 @@ pub async fn run(Args { command, connection }: Args) -> Result<()> {
             let request = v1::PutPoolRequest { name: name.clone(), settings: Some(message_argument(&settings)?) };
             let earlier = admin.get_pool(v1::PoolName { name }).await.ok().and_then(|pool| pool.into_inner().settings);
             let pool = admin.put_pool(request).await.answer()?;
+            for unused in &pool.unused {
+                note(plain(&format!("notice: {unused}")));
+            }
             note_dropped_keys(&earlier.unwrap_or_default(), &pool.settings.clone().unwrap_or_default());
             connection.show(&pool, pretty)
         }
@@ -125,6 +128,7 @@ fn warnings(pool: &v1::Pool) -> Vec<String> {
         warnings
             .push(format!("{name} overrides config.json in {}; `pool delete` ends that", pool.overrides.join(", ")));
     }
+    warnings.extend(pool.unused.iter().map(|unused| format!("in {name}, {unused}")));
     if delivery.paused {
         warnings.push(format!("{name} is paused, with {} unassigned matches", delivery.unassigned_matches));
     }

@@ -1,29 +1,28 @@
 //! `matchwright match`: one round over a file.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, btree_map};
 use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use prost::{Message, Name};
+use anyhow::{Result, bail};
+use foldhash::HashSet;
 
 use super::config::{compile, offline_host};
-use super::names::{note_quoted_numbers, note_unknown_attributes};
+use super::names::{note_if_unused, note_quoted_numbers, note_unknown_attributes, pool_of_the_unnamed};
 use super::{note, plain, start_logging, start_matching_threads};
-use crate::config::{Config, TextFile};
-use crate::engine::{Engine, Hook, Proposal};
-use crate::model::{DEFAULT_POOL, Entry, Exemptions, Invalid, Origin, PoolSettings, Ticket, Time, limits};
-use crate::rules::{self, Guest, Journal, Memory};
+use crate::config::{Config, PoolConfig, TextFile};
+use crate::model::{Entry, Invalid, OnRulesError, Origin, PoolSettings, Text, Ticket, Time, limits};
+use crate::offline::{Intake, LeftOut, OfflinePool};
+use crate::rules::LoadedRules;
+use crate::settings::settings_from_wire;
 use crate::state::system_time;
-use crate::wire::{
-    crymatch, match_to_wire, settings_from_wire, ticket_from_crymatch, ticket_from_wire, ticket_to_wire, to_json, v1,
-};
+use crate::wire::{crymatch, ticket_from_crymatch, ticket_from_wire, ticket_to_wire, to_json, v1};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Tickets as JSON Lines, in arrival order. All go into one round, whatever pool they name. `-` is standard input.
+    /// Tickets as JSON Lines, in arrival order. Each pool and partition gets one round. `-` is standard input.
     file: PathBuf,
     /// Read and write CryMatch's messages.
     #[arg(long)]
@@ -37,13 +36,13 @@ pub struct Args {
     /// A rules module.
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
-    /// Take the pool's settings from this config. The flags above override them.
+    /// Take the pools' settings from this config. The flags above override them.
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The pool of the config.
-    #[arg(long, default_value = DEFAULT_POOL)]
-    pool: String,
-    /// Threads that match. If not given, as the config says, or one a core.
+    /// The pool of the tickets that name none. If not given, the config's only pool, or "default".
+    #[arg(long)]
+    pool: Option<String>,
+    /// Threads that match. If not given, as the config says, or one per core.
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
     /// End standard error with {"matchSeconds": x}: from decoded tickets to matches, with conversion and indexing.
@@ -54,198 +53,187 @@ pub struct Args {
     _json: bool,
 }
 
-/// A message that stands for a ticket.
-trait Input: Message + Name + Default + Clone {
-    fn id(&mut self) -> &mut String;
-    fn convert(&self) -> Result<Ticket, Invalid>;
+/// A ticket as the file gives it, or as its pool's ratings and rules have left it.
+#[derive(Clone)]
+enum Input {
+    Native(v1::Ticket),
+    CryMatch(crymatch::Ticket),
 }
 
-impl Input for v1::Ticket {
-    fn id(&mut self) -> &mut String {
-        &mut self.id
+impl Input {
+    fn id(&self) -> &String {
+        match self {
+            Input::Native(ticket) => &ticket.id,
+            Input::CryMatch(ticket) => &ticket.global_id,
+        }
+    }
+
+    /// Gives it an id and a pool if it has none, and returns the pool.
+    fn fill_in(&mut self, number: usize, unnamed_pool: &str) -> &str {
+        let (id, pool) = match self {
+            Input::Native(ticket) => (&mut ticket.id, &mut ticket.pool),
+            Input::CryMatch(ticket) => (&mut ticket.global_id, ticket.matchmaking_pool_id.get_or_insert_default()),
+        };
+        if id.is_empty() {
+            *id = format!("ticket-{number}");
+        }
+        if pool.is_empty() {
+            unnamed_pool.clone_into(pool);
+        }
+        pool
     }
 
     fn convert(&self) -> Result<Ticket, Invalid> {
-        ticket_from_wire(self)
+        match self {
+            Input::Native(ticket) => ticket_from_wire(ticket),
+            Input::CryMatch(ticket) => ticket_from_crymatch(ticket, &ticket.global_id),
+        }
+    }
+
+    fn as_native(&self) -> Option<&v1::Ticket> {
+        if let Input::Native(ticket) = self { Some(ticket) } else { None }
     }
 }
 
-impl Input for crymatch::Ticket {
-    fn id(&mut self) -> &mut String {
-        &mut self.global_id
-    }
-
-    fn convert(&self) -> Result<Ticket, Invalid> {
-        ticket_from_crymatch(self, &self.global_id)
-    }
+/// One pool of the file.
+struct FilePool {
+    /// With the flags' settings and rules.
+    entry: PoolConfig,
+    settings: Arc<PoolSettings>,
+    tickets: Vec<Input>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     start_logging("info", false);
     let config = args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-    let listed = config
-        .pools
-        .get(&args.pool)
-        .or(config.default_pool.as_ref().filter(|_| args.config.is_none() || args.pool == DEFAULT_POOL));
-    let pool =
-        listed.with_context(|| format!("the config has no pool {:?}; it has {:?}", args.pool, config.pools.keys()))?;
-    let stated = v1::PoolSettings {
-        match_size: args.match_size.or(pool.settings.match_size),
-        strategy: args.strategy.clone().unwrap_or_else(|| pool.settings.strategy.clone()),
-        max_round_tickets: None,
-        ..pool.settings.clone()
-    };
-    let settings = Arc::new(settings_from_wire(&stated)?.without_hold());
     start_matching_threads(args.threads.or(config.node.matchmaker_threads))?;
+    let pools = read_pools(args, &config)?;
+    note_if_unused(args.pool.as_deref(), pools.keys().map(String::as_str));
+    let has_rules = pools.values().any(|pool| pool.entry.rules_path.is_some());
+    let (host, now) = (has_rules.then(|| offline_host(&config)).transpose()?, system_time());
 
-    let (journal, now) = (Journal::new(&args.pool), system_time());
-    let (mut guest, mut rules_version) = (None, String::new());
-    let host = args
-        .rules
-        .as_ref()
-        .or(pool.rules_path.as_ref())
-        .map(|path| anyhow::Ok((offline_host(&config)?, path)))
-        .transpose()?;
-    if let Some((host, path)) = &host {
-        let (module, params) = (compile(host, path)?, stated.rules_params.as_ref());
-        rules_version = rules::version(&module, params).version;
-        guest = Some(Guest::start(
-            module,
-            &args.pool,
-            Arc::clone(&settings),
-            rules::params_json(params),
-            journal.clone(),
-            now,
-        )?);
-    }
-
-    let exemptions = guest.as_ref().map(Guest::exemptions).unwrap_or_default();
-    let mut out = BufWriter::new(std::io::stdout().lock());
-    let seconds = if args.crymatch {
-        let exemptions = Exemptions { origin: Origin::CryMatch, ..exemptions };
-        let tickets = read::<crymatch::Ticket>(&args.file, &settings)?;
-        let (ids, (proposals, seconds)): (Vec<_>, _) = match &mut guest {
-            Some(admitting) if admitting.has(Hook::Admit) => {
-                let converted = tickets.iter().map(|ticket| Ok(ticket_to_wire(&ticket.convert()?)));
-                let wire = admitted(converted.collect::<Result<_>>()?, admitting, now);
-                let wire = eligible(wire, &settings, exemptions);
-                (wire.iter().map(|ticket| ticket.id.clone()).collect(), play(&wire, &settings, guest, now)?)
-            }
-            _ => {
-                let tickets = eligible(tickets, &settings, exemptions);
-                (
-                    tickets.iter().map(|ticket| ticket.global_id.clone()).collect(),
-                    play(&tickets, &settings, guest, now)?,
-                )
-            }
+    let (mut out, mut numbers, mut took) = (BufWriter::new(std::io::stdout().lock()), 1.., Duration::ZERO);
+    for (name, FilePool { entry, settings, tickets }) in pools {
+        let mut rules = None;
+        if let (Some(host), Some(path)) = (&host, &entry.rules_path) {
+            rules = Some(LoadedRules::new(compile(host, path)?, entry.settings.rules_params.as_ref()));
+        }
+        let pool = OfflinePool::new(&name, &entry.settings, &settings, rules, now)?;
+        for unused in pool.in_force.unused() {
+            note(format_args!("notice: {unused}"));
+        }
+        let tickets = admitted(tickets, &pool, now)?;
+        let entry_of = |place: usize, input: &Input| {
+            Ok(Entry { ticket: input.convert()?, submitted_at: now, arrival: place as u64, ..Entry::default() })
         };
-        for (proposal, number) in proposals.iter().zip(1..) {
-            let matched_ticket_global_ids =
-                proposal.members.iter().map(|member| ids[*member as usize].clone()).collect();
-            let formed = crymatch::TicketMatch {
-                global_id: format!("m{number}"),
-                matched_ticket_global_ids,
-                ..Default::default()
-            };
-            writeln!(out, "{}", to_json(&formed))?;
+        let trial = pool.trial(&tickets, entry_of, now)?;
+        took += trial.took;
+        if let Some(steps) = trial.cut_short_after {
+            note(format_args!(
+                "warning: the round was cut short by its budget after {steps} steps; some anchors had no turn"
+            ));
         }
-        seconds
-    } else {
-        let mut wire = read::<v1::Ticket>(&args.file, &settings)?;
-        if let Some(guest) = guest.as_mut().filter(|guest| guest.has(Hook::Admit)) {
-            wire = admitted(wire, guest, now);
+        if trial.rules_are_broken && settings.on_rules_error == OnRulesError::Hold {
+            bail!("the rules keep failing, so the round was not finished");
         }
-        note_quoted_numbers(wire.iter());
-        note_unknown_attributes(wire.iter(), std::iter::once(&stated));
-        let wire = eligible(wire, &settings, exemptions);
-        let (proposals, seconds) = play(&wire, &settings, guest, now)?;
-        let tickets: Vec<_> = wire.iter().map(Input::convert).collect::<Result<_, _>>()?;
-        for (proposal, number) in proposals.iter().zip(1..) {
-            let formed = match_to_wire(proposal, &settings, |handle| &tickets[handle as usize]);
-            let pool = if args.config.is_some() { args.pool.clone() } else { formed.pool.clone() };
-            writeln!(
-                out,
-                "{}",
-                to_json(&v1::Match { id: format!("m{number}"), pool, rules_version: rules_version.clone(), ..formed })
-            )?;
+        if args.crymatch {
+            for (members, number) in trial.members().zip(&mut numbers) {
+                let formed = crymatch::TicketMatch {
+                    global_id: format!("m{number}"),
+                    matched_ticket_global_ids: members.map(|place| tickets[place].id().clone()).collect(),
+                    ..Default::default()
+                };
+                writeln!(out, "{}", to_json(&formed))?;
+            }
+        } else {
+            let matches = pool.matches_of(&trial, |place| tickets[place].convert().unwrap_or_default());
+            for (formed, number) in matches.zip(&mut numbers) {
+                writeln!(out, "{}", to_json(&v1::Match { id: format!("m{number}"), ..formed }))?;
+            }
         }
-        seconds
-    };
+    }
     out.flush()?;
     if args.timing {
-        note(serde_json::json!({ "matchSeconds": seconds }));
+        note(serde_json::json!({ "matchSeconds": took.as_secs_f64() }));
     }
     Ok(())
 }
 
-/// Decodes a file's tickets, and refuses it at the first that is bad. One without an id is named by its place.
-fn read<T: Input>(file: &Path, settings: &PoolSettings) -> Result<Vec<T>> {
-    let mut ids = HashSet::new();
-    Ok(TextFile::read(file, limits::INPUT_BYTES)?.items(|mut ticket: T| {
-        if ticket.id().is_empty() {
-            *ticket.id() = format!("ticket-{}", ids.len() + 1);
-        }
-        settings.admit(&ticket.convert()?)?;
-        if !ids.insert(ticket.id().clone()) {
-            return Err(Invalid::new("id", format_args!("{:?} is the id of an earlier ticket", ticket.id())));
+/// Decodes a file's tickets into their pools, and refuses it at the first that is bad.
+fn read_pools(args: &Args, config: &Config) -> Result<BTreeMap<String, FilePool>> {
+    let unnamed_pool = pool_of_the_unnamed(args.pool.as_deref(), config)?;
+    let (mut pools, mut ids) = (BTreeMap::new(), HashSet::default());
+    // So that a bad flag is found even with no tickets.
+    if config.pool(unnamed_pool).is_some() {
+        pools.insert(unnamed_pool.to_owned(), file_pool(args, config, unnamed_pool)?);
+    }
+    let mut add = |mut input: Input| {
+        let name = input.fill_in(ids.len() + 1, unnamed_pool).to_owned();
+        let pool = match pools.entry(name) {
+            btree_map::Entry::Occupied(known) => known.into_mut(),
+            btree_map::Entry::Vacant(new) => {
+                let pool = file_pool(args, config, new.key())?;
+                new.insert(pool)
+            }
+        };
+        pool.settings.check_fits(&input.convert()?)?;
+        if !ids.insert(Text::from(input.id())) {
+            return Err(Invalid::new("id", format_args!("{:?} is the id of an earlier ticket", input.id())));
         }
         // Decoding leaves every list room to grow. A copy has none, and takes half the memory.
-        Ok(ticket.clone())
-    })?)
-}
-
-/// The tickets as the `admit` hook leaves them, less those that it refuses.
-fn admitted(tickets: Vec<v1::Ticket>, guest: &mut Guest, now: Time) -> Vec<v1::Ticket> {
-    let admit = |ticket: v1::Ticket| {
-        let id = ticket.id.clone();
-        guest
-            .admit(ticket, &Memory::default(), now)
-            .inspect_err(|rejection| note(plain(&format!("{id:?} is left out: {rejection}"))))
-            .ok()
+        pool.tickets.push(input.clone());
+        Ok(())
     };
-    tickets.into_iter().filter_map(admit).collect()
+    let file = TextFile::read(&args.file, limits::INPUT_BYTES)?;
+    if args.crymatch {
+        file.items(|ticket| add(Input::CryMatch(ticket)))?;
+    } else {
+        file.items(|ticket| add(Input::Native(ticket)))?;
+    }
+    let has_tickets = pools.values().any(|pool| !pool.tickets.is_empty());
+    pools.retain(|_, pool| !has_tickets || !pool.tickets.is_empty());
+    Ok(pools)
 }
 
-/// The tickets less those that a server would refuse as ones that can never match.
-fn eligible<T: Input>(mut tickets: Vec<T>, settings: &PoolSettings, exemptions: Exemptions) -> Vec<T> {
-    tickets.retain_mut(|ticket| {
-        let checked = ticket.convert().and_then(|converted| settings.check_eligible(&converted, exemptions));
-        checked.inspect_err(|invalid| note(plain(&format!("{:?} is left out: {invalid}", ticket.id())))).is_ok()
-    });
-    tickets
+fn file_pool(args: &Args, config: &Config, name: &str) -> Result<FilePool, Invalid> {
+    let unknown = || format!("the config has no pool {name:?}; give --pool or name one of {:?}", config.pools.keys());
+    let listed = config.pool(name).ok_or_else(|| Invalid::new("pool", unknown()))?;
+    let stated = v1::PoolSettings {
+        match_size: args.match_size.or(listed.settings.match_size),
+        strategy: args.strategy.clone().unwrap_or_else(|| listed.settings.strategy.clone()),
+        max_round_tickets: None,
+        ..listed.settings.clone()
+    };
+    let settings = Arc::new(settings_from_wire(&stated)?);
+    let entry = PoolConfig { settings: stated, rules_path: args.rules.clone().or_else(|| listed.rules_path.clone()) };
+    Ok(FilePool { entry, settings, tickets: Vec::new() })
 }
 
-/// The round's matches, whose handles are places in `tickets`, and how long it all took.
-fn play<T: Input>(
-    tickets: &[T],
-    settings: &Arc<PoolSettings>,
-    guest: Option<Guest>,
-    now: Time,
-) -> Result<(Vec<Proposal>, f64)> {
-    let started = Instant::now();
-    let mut engine = Engine::new(Arc::clone(settings), guest.map(|guest| Box::new(guest) as _));
-    let mut work = || {
-        let entry = |index, ticket: &T| {
-            ticket.convert().map(|ticket| Entry {
-                ticket,
-                submitted_at: now,
-                arrival: index as u64,
-                ..Entry::default()
-            })
+/// The tickets as a server would queue them, less those that it would refuse.
+fn admitted(mut tickets: Vec<Input>, pool: &OfflinePool, now: Time) -> Result<Vec<Input>> {
+    let (mut intake, mut refused) = (Intake::new([pool.clone()], Duration::ZERO, now)?, Vec::new());
+    let mut admit = |input: &mut Input| {
+        let ticket = input.convert().unwrap_or_default();
+        let amended = match &*input {
+            Input::Native(wire) => intake.admit(&ticket, wire, Origin::Frontend),
+            Input::CryMatch(_) => intake.admit(&ticket, &ticket_to_wire(&ticket), Origin::CryMatch),
         };
-        let refused = engine.extend(tickets, now, entry).into_iter().find_map(Result::err);
-        refused.map_or_else(|| Ok(engine.lone_round(now)), Err)
+        match amended {
+            Ok(Some(wire)) => *input = Input::Native(wire),
+            Ok(None) => {}
+            Err(LeftOut { refusal, .. }) => {
+                note(plain(&format!("{:?} is left out: {refusal}", ticket.id)));
+                refused.push(input.clone());
+                return false;
+            }
+        }
+        true
     };
-    let round = rayon::scope(|_| work())?;
-    let seconds = started.elapsed().as_secs_f64();
-    if round.cut_short {
-        note(format_args!(
-            "warning: the round was cut short by its budget after {} steps; some anchors had no turn",
-            round.steps
-        ));
+    tickets.retain_mut(&mut admit);
+    let native = || tickets.iter().chain(&refused).filter_map(Input::as_native);
+    if native().next().is_some() {
+        note_quoted_numbers(native());
+        note_unknown_attributes(native(), std::iter::once(&pool.in_force.stated));
     }
-    if engine.rules_are_broken() && settings.on_rules_error == crate::model::OnRulesError::Hold {
-        bail!("the rules keep failing, so the round was not finished");
-    }
-    Ok((round.proposals, seconds))
+    Ok(tickets)
 }

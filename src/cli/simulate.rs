@@ -9,14 +9,18 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::config::offline_host;
-use super::names::{note_quoted_numbers, note_unknown_attributes, note_unknown_pools};
+use super::names::{
+    note_if_unused, note_quoted_numbers, note_unknown_attributes, note_unknown_pools, pool_of_the_unnamed,
+};
 use super::{plain, say, start_logging, start_matching_threads, table};
 use crate::config::{Config, TextFile};
 use crate::model::{DEFAULT_POOL, Time, limits};
-use crate::simulate::{Happening, Mishaps, Population, Script, SimulationError, Tally, page, read_arrivals, simulate};
+use crate::offline::simulation::{Estimates, Population, Tally, page, read_arrivals, simulate};
+use crate::offline::{Happening, Mishaps, RunError, Script};
+use crate::settings::settings_from_wire;
 use crate::wire::internal::event::Action;
+use crate::wire::to_json_value;
 use crate::wire::v1::{MatchResult, TicketState};
-use crate::wire::{settings_from_wire, to_json_value};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +29,7 @@ pub struct Args {
     /// The pools' settings. If not given, the defaults.
     #[arg(long, short, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The pool of made-up players, and of a CSV that names none. If not given, the config's only pool, or "default".
+    /// The pool of made-up players, and of the tickets that name none. If not given, the config's only pool, or "default".
     #[arg(long)]
     pool: Option<String>,
     /// A module for every pool, in place of the config's.
@@ -70,7 +74,7 @@ struct Trouble {
 #[command(next_help_heading = "Made-up players")]
 #[group(conflicts_with = "file")]
 struct Crowd {
-    /// Tickets a second, on average.
+    /// Tickets per second, on average.
     #[arg(long, default_value_t = 0.2)]
     rate: f64,
     /// How many tickets.
@@ -101,8 +105,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let config = &variants[0].1;
     start_matching_threads(config.node.matchmaker_threads)?;
-    let only_pool = config.pools.keys().next().filter(|_| config.pools.len() == 1);
-    let pool = args.pool.as_ref().or(only_pool).map_or(DEFAULT_POOL, String::as_str);
+    let pool = pool_of_the_unnamed(args.pool.as_deref(), config)?;
     let Trouble { silent_share, release_share } = args.trouble;
     ensure!((0.0..=1.0).contains(&silent_share), "--silent-share is {silent_share}; it must be from 0 to 1");
     ensure!((0.0..=0.99).contains(&release_share), "--release-share is {release_share}; it must be from 0 to 0.99");
@@ -111,6 +114,7 @@ pub fn run(args: &Args) -> Result<()> {
         None => args.crowd.script(config, pool, args.seed)?,
     };
     script.mishaps = Mishaps { seed: args.seed, silent_share, release_share };
+    note_if_unused(args.pool.as_deref(), script.pools());
     let submitted = script
         .events
         .iter()
@@ -129,7 +133,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut runs = Vec::new();
     for (name, config) in &variants {
         let mut tally = Tally::default();
-        simulate(config, &offline_host(config)?, &script, &mut |now, happening| {
+        simulate(config, &offline_host(config)?, &script, Estimates::Made, &mut |now, happening| {
             progress.inc(u64::from(matches!(happening, Happening::Progress)));
             tally.note(now, &happening);
             Ok(())
@@ -187,9 +191,9 @@ fn print_events(config: &Config, script: &Script) -> Result<()> {
         };
         writeln!(out, "{line}")
     };
-    match simulate(config, &offline_host(config)?, script, &mut print) {
+    match simulate(config, &offline_host(config)?, script, Estimates::Skipped, &mut print) {
         // As itself, so that a closed pipe is known for one.
-        Err(SimulationError::Output(error)) => Err(anyhow::Error::from(error)),
+        Err(RunError::Output(error)) => Err(anyhow::Error::from(error)),
         result => Ok(result?),
     }?;
     Ok(out.flush()?)
@@ -218,7 +222,7 @@ impl Crowd {
             regulars: self.players.map(|count| count as usize),
             seed,
             tickets: self.tickets as usize,
-            tickets_a_second: self.rate,
+            tickets_per_second: self.rate,
             skill_mean: self.skill_mean,
             skill_deviation: self.skill_deviation,
             strict_share: self.strict_share,

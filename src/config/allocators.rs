@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use axum::http::Uri;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use reqwest::Url;
+use tonic::transport::Uri;
 
 use super::{Secret, TlsFiles, at_least, check_path};
 use crate::model::{Invalid, Within, limits};

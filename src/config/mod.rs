@@ -7,6 +7,7 @@ mod dates;
 mod flexmatch;
 mod notation;
 mod ratings_csv;
+mod schema;
 mod secret;
 mod sheet;
 mod text;
@@ -23,14 +24,16 @@ pub use self::allocators::{AgonesConfig, AllocatorConfig, AllocatorKind, Webhook
 pub use self::dates::{DateOrder, time_of_day};
 pub use self::flexmatch::{ImportedPool, import_flexmatch};
 pub use self::ratings_csv::{RatingsFile, ratings_to_csv, read_ratings};
+pub use self::schema::json_schema;
 pub use self::secret::Secret;
 pub use self::sheet::{Cell, Contents, LIST_SEPARATOR, Sheet};
 pub use self::text::{FileError, TextFile, read_bytes};
 pub use self::watch::Watcher;
-use crate::model::{Invalid, Within, check_name, check_size, limits, seconds};
+use crate::model::{Choice, Invalid, Within, check_name, check_size, choices, limits, seconds};
+use crate::settings::check_new_settings;
 use crate::state::RedisOptions;
 use crate::wire::internal::ConfigFile;
-use crate::wire::{read_choice, settings_from_wire, v1, value_to_json};
+use crate::wire::{choice_from_wire, v1, value_to_json};
 
 /// A 32-bit guest can address no more.
 const MAX_MEMORY_MIB: u32 = 4_096;
@@ -71,12 +74,12 @@ pub struct NodeConfig {
     pub server_limits: ServerLimits,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Mode {
-    #[default]
-    Standalone,
-    Director,
-    Matchmaker,
+choices! {
+    pub enum Mode {
+        Standalone = "standalone",
+        Director = "director",
+        Matchmaker = "matchmaker",
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -100,13 +103,6 @@ pub struct PoolConfig {
 }
 
 impl Mode {
-    const NAMES: [(&str, Mode); 3] =
-        [("standalone", Mode::Standalone), ("director", Mode::Director), ("matchmaker", Mode::Matchmaker)];
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize].0
-    }
-
     pub fn directs(self) -> bool {
         self != Mode::Matchmaker
     }
@@ -180,7 +176,7 @@ impl Config {
         let pool = |settings: v1::PoolSettings| {
             check_allocator(&settings.allocator, allocators.keys().map(String::as_str))?;
             check_path("rules", &settings.rules)?;
-            settings_from_wire(&settings)?;
+            check_new_settings(&settings)?;
             Ok(PoolConfig { rules_path: path(&settings.rules), settings })
         };
         check_size("pools", file.pools.len(), limits::POOLS, "pools")?;
@@ -195,7 +191,10 @@ impl Config {
             allocators,
             notices,
         };
-        config.notices.extend(unused_settings(&file, &config));
+        if endpoint_scheme(&file) == "http" && config.node.tls.is_some() {
+            let notice = "listenEndpoint starts with http://, but with a certificate the port speaks only TLS";
+            config.notices.push(notice.to_owned());
+        }
         Ok(config)
     }
 }
@@ -209,11 +208,11 @@ impl NodeConfig {
         let parse = |url: &str| with_expanded_password(RedisOptions::from_url(url)?);
         let url = (!file.redis.is_empty()).then(|| Secret::read("redis", &file.redis, parse));
         let redis = url.transpose()?.or(crymatch_redis);
-        if file.listen_endpoint.trim().starts_with("https://") && file.certificate_path.is_empty() {
+        if endpoint_scheme(file) == "https" && file.certificate_path.is_empty() {
             let problem = "starts with https://, which needs a certificatePath and a privateKeyPath";
             return Err(Invalid::new("listenEndpoint", problem));
         }
-        let mode = read_choice("mode", &file.mode, &Mode::NAMES)?;
+        let mode = choice_from_wire::<Mode>("mode", &file.mode)?;
         if mode != Mode::Standalone && redis.is_none() {
             return Err(Invalid::new(
                 "mode",
@@ -263,23 +262,6 @@ fn with_expanded_password(options: RedisOptions) -> Result<RedisOptions, String>
     Ok(options)
 }
 
-/// Names what a file sets to no effect.
-fn unused_settings(file: &ConfigFile, config: &Config) -> Vec<String> {
-    let mut notices = Vec::new();
-    if file.listen_endpoint.trim().starts_with("http://") && config.node.tls.is_some() {
-        notices.push("listenEndpoint starts with http://, but with a certificate the port speaks only TLS".to_owned());
-    }
-    for (name, pool) in config.entries().filter(|(_, pool)| pool.settings.strict_patience_seconds.is_some()) {
-        if settings_from_wire(&pool.settings).is_ok_and(|settings| settings.strict_disparity.is_infinite()) {
-            let name = if name.is_empty() { "defaultPool" } else { name };
-            notices.push(format!(
-                "strictPatienceSeconds does nothing in {name:?}, where nobody is strict; set strictMatchmakingMaxDisparity"
-            ));
-        }
-    }
-    notices
-}
-
 fn rules_limits(stated: &crate::wire::internal::RulesLimits) -> Result<RulesLimits, Invalid> {
     let default = RulesLimits::default();
     let span = |path, value: Option<f64>, default| value.map_or(Ok(default), |value| at_least(path, value, 0.01));
@@ -311,10 +293,21 @@ fn at_least(path: &str, value: f64, least: f64) -> Result<Duration, Invalid> {
     seconds(path, value)
 }
 
+/// In lower case. Empty if it has none.
+fn endpoint_scheme(file: &ConfigFile) -> String {
+    file.listen_endpoint.trim().split_once("://").map(|(scheme, _)| scheme.to_lowercase()).unwrap_or_default()
+}
+
 fn endpoint(text: &str) -> Result<String, Invalid> {
-    let text = text.trim().trim_start_matches("http://").trim_start_matches("https://").trim_end_matches('/');
+    let text = match text.trim().split_once("://") {
+        Some((scheme, rest)) if ["http", "https"].contains(&scheme.to_lowercase().as_str()) => rest,
+        _ => text.trim(),
+    };
+    let text = text.trim_end_matches('/');
     match text.rsplit_once(':') {
-        Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text.to_owned()),
+        Some((host, port)) if !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok() => {
+            Ok(text.to_owned())
+        }
         None if text.is_empty() => Ok("127.0.0.1:5000".to_owned()),
         _ => Err(Invalid::new(
             "listenEndpoint",

@@ -1,19 +1,108 @@
 //! What a director keeps of the store in memory, and who hears of each change.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::Director;
-use super::watch::Topic;
-use crate::lifecycle::nodes::Cluster;
-use crate::lifecycle::{Directory, QueueId, Stored};
+use parking_lot::{RwLock, RwLockReadGuard};
+use tokio::sync::watch;
+
+use super::bells::{Bells, Listener, Topic};
+use crate::config::Mode;
+use crate::lifecycle::pools::Written;
+use crate::lifecycle::pools::nodes::Cluster;
+use crate::lifecycle::{Directory, Pool, QueueId, Refusal};
 use crate::model::{Text, Time, WaitModel};
-use crate::state::{Change, Kind, News};
-use crate::wire::internal::{DeliveryRecord, MatchRecord, ReportRecord, TallyRecord};
-use crate::wire::v1::{self, TicketState};
-use crate::wire::wait_model_from_wire;
+use crate::state::{Change, Key, Kind, Stored};
+use crate::wire::internal::{DeliveryRecord, ReportRecord, TallyRecord};
+use crate::wire::{v1, wait_model_from_wire};
+
+/// Of one director's pools, so many are named.
+const NAMED_POOLS: usize = 20;
+
+pub fn name_in_words(pool: &str) -> &str {
+    if pool == Directory::DEFAULT { "defaultPool" } else { pool }
+}
+
+/// How long a change waits to show in the mirror. Only a later change to the same pool makes it wait so long.
+const ECHO_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Mirror {
+    contents: RwLock<Mirrored>,
+    bells: Bells,
+    /// Rung for each snapshot that it starts over from.
+    snapshots: watch::Sender<()>,
+}
+
+impl Mirror {
+    pub fn read(&self) -> RwLockReadGuard<'_, Mirrored> {
+        self.contents.read()
+    }
+
+    /// What is in force for a pool.
+    pub fn pool(&self, name: &str) -> Result<Arc<Pool>, Refusal> {
+        self.read().directory.pool(name).cloned()
+    }
+
+    pub fn listen(&self, topic: Topic) -> Listener {
+        self.bells.listen(topic)
+    }
+
+    pub fn listen_for_snapshots(&self) -> watch::Receiver<()> {
+        self.snapshots.subscribe()
+    }
+
+    /// Waits for the feed to bring a change to a pool back, so that the caller's next call sees it.
+    pub async fn await_echo(&self, name: &str, written: Written) {
+        let mut listener = self.listen(Topic::Record(Kind::Pool.key(name)));
+        let echo = async {
+            while self.read().directory.version(name) != written {
+                listener.rung().await;
+            }
+        };
+        tokio::time::timeout(ECHO_TIMEOUT, echo).await.ok();
+    }
+
+    /// Takes in some commits' changes, of any kinds.
+    pub fn apply(&self, changes: &[Change]) {
+        let mirrored: Vec<_> = changes.iter().filter(|change| Mirrored::holds(change.key.kind)).collect();
+        if mirrored.is_empty() {
+            return;
+        }
+        // Under one lock, or a total would be seen on its way from a retired queue to its pool's tally.
+        let mut contents = self.contents.write();
+        let changed_holds: Vec<_> = mirrored.iter().filter_map(|change| contents.apply(change)).collect();
+        drop(contents);
+        for Change { key, .. } in mirrored {
+            self.ring(key);
+            if let Some(queue) = QueueId::from_record_id(&key.id).filter(|_| key.kind == Kind::Report) {
+                self.bells.ring(&Topic::Figures(queue.pool));
+            }
+        }
+        for queue in changed_holds {
+            self.bells.ring(&Topic::Hold(queue.pool));
+        }
+    }
+
+    pub fn start_over(&self, records: &[Change]) {
+        let mut contents = Mirrored::default();
+        for change in records {
+            contents.apply(change);
+        }
+        *self.contents.write() = contents;
+        self.bells.ring_all();
+        self.snapshots.send_replace(());
+    }
+
+    /// Tells those who listen for a record that it has changed.
+    pub fn ring(&self, key: &Key) {
+        self.bells.ring(&Topic::Record(key.clone()));
+    }
+}
+
+#[derive(Default)]
+pub struct Mirrored {
     pub directory: Directory,
     pub cluster: Cluster,
     pub reports: BTreeMap<QueueId, ReportRecord>,
@@ -23,7 +112,20 @@ pub struct Mirror {
     pub deliveries: BTreeMap<Text, v1::DeliveryStatus>,
 }
 
-impl Mirror {
+impl Mirrored {
+    /// The live directors that disagree, each with the first of the pools that it lacks or has otherwise.
+    pub fn disagreements(&self, now: Time) -> BTreeMap<Text, Vec<String>> {
+        let mut disagreements = BTreeMap::new();
+        for director in self.cluster.alive_except(Mode::Matchmaker, now) {
+            let differing = self.directory.records().filter(|(_, record)| !record.is_agreed_by(director));
+            let pools: Vec<_> = differing.take(NAMED_POOLS).map(|(name, _)| name_in_words(name).to_owned()).collect();
+            if !pools.is_empty() {
+                disagreements.insert(director.clone(), pools);
+            }
+        }
+        disagreements
+    }
+
     /// The reports of a pool's queues.
     pub fn reports_of(&self, pool: &str) -> impl Iterator<Item = &ReportRecord> {
         self.reports
@@ -44,11 +146,6 @@ impl Mirror {
 
     fn holds(kind: Kind) -> bool {
         [Kind::Pool, Kind::Node, Kind::Lease, Kind::Report, Kind::Delivery, Kind::Tally].contains(&kind)
-    }
-
-    /// Returns the queues whose holds have changed.
-    fn apply_all(&mut self, changes: &[&Change]) -> Vec<QueueId> {
-        changes.iter().filter_map(|change| self.apply(change)).collect()
     }
 
     /// Returns the pool whose hold has changed, if one's has.
@@ -92,73 +189,4 @@ pub fn sum_stats<'a>(reports: impl Iterator<Item = &'a ReportRecord>, now: Time)
     let mut stats: Vec<_> = reports.filter_map(with_longest_wait).collect();
     stats.sort_by_key(|stats| std::cmp::Reverse(stats.matched_tickets));
     stats.into_iter().fold(v1::PoolStats::default(), v1::PoolStats::plus)
-}
-
-impl Director {
-    pub(super) fn take_in(&self, news: News) {
-        match news {
-            News::Changes(changes) => {
-                // Under one lock, or a total would be seen on its way from a retired queue to its pool's tally.
-                let mirrored: Vec<_> = changes.iter().filter(|change| Mirror::holds(change.key.kind)).collect();
-                let changed_holds =
-                    if mirrored.is_empty() { Vec::new() } else { self.mirror.write().apply_all(&mirrored) };
-                changes.iter().for_each(|change| self.take_in_change(change));
-                changed_holds.into_iter().for_each(|queue| self.bells.ring(&Topic::Hold(queue.pool)));
-            }
-            News::Snapshot(records) => {
-                let (work, others): (Vec<_>, Vec<_>) =
-                    records.into_iter().partition(|change| matches!(change.key.kind, Kind::Match | Kind::Event));
-                let mut mirror = Mirror::default();
-                others.iter().for_each(|change| drop(mirror.apply(change)));
-                *self.mirror.write() = mirror;
-                self.outbox.clear();
-                work.iter().for_each(|change| self.take_in_change(change));
-                self.bells.ring_all();
-                self.alarm.ring();
-                self.snapshots.send_modify(|count| *count += 1);
-            }
-        }
-    }
-
-    fn take_in_change(&self, change: &Change) {
-        let Change { key, record } = change;
-        record.iter().filter_map(|record| record.due).for_each(|due| self.alarm.note(due));
-        match key.kind {
-            Kind::Ticket => {
-                self.bells.ring(&Topic::Record(key.clone()));
-                if let Some(record) = record {
-                    self.arrivals.note(record);
-                    self.note_if_ended(key, record);
-                }
-            }
-            Kind::Event => record
-                .iter()
-                .filter_map(|record| record.listing.as_ref())
-                .for_each(|listing| self.pending_events.note(listing)),
-            Kind::Match => {
-                let live = record.as_ref().filter(|record| record.listing.is_some()).and_then(MatchRecord::from_record);
-                // A ready check's answers are in the match's record, and its tickets' watchers show them.
-                let proposed = live
-                    .iter()
-                    .filter(|live| live.state() == TicketState::Proposed)
-                    .filter_map(|live| live.r#match.as_ref());
-                proposed
-                    .flat_map(|formed| &formed.ticket_ids)
-                    .for_each(|id| self.bells.ring(&Topic::Record(Kind::Ticket.key(id))));
-                self.outbox.apply(&key.id, live.filter(|live| live.state() == TicketState::Matched));
-            }
-            Kind::ReadyCheck => record.iter().for_each(|record| self.ready_checks.announce(record)),
-            kind if Mirror::holds(kind) => {
-                if key.kind == Kind::Pool {
-                    // Its matches may now be another reader's.
-                    self.outbox.news.notify_waiters();
-                }
-                self.bells.ring(&Topic::Record(key.clone()));
-                if let Some(queue) = QueueId::from_record_id(&key.id).filter(|_| key.kind == Kind::Report) {
-                    self.bells.ring(&Topic::Figures(queue.pool));
-                }
-            }
-            _ => {}
-        }
-    }
 }

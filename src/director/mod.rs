@@ -1,95 +1,76 @@
 //! Carries out callers' commands through the lifecycle, and delivers matches.
+//!
+//! Each part owns its state and its task, and is given only the parts that it needs. This file puts them together.
 
-mod admin;
-mod allocators;
-mod arrivals;
+mod bells;
 mod delivery;
-mod disagreement;
-mod endings;
-mod events;
-mod explain;
-mod explain_pool;
-mod history;
-mod intake;
-mod memory;
-mod meters;
+mod deploy;
+mod feed;
+mod hooks;
+mod leadership;
 mod mirror;
-mod outbox;
 pub mod outgoing;
-mod player_view;
-mod players;
-mod publish;
+mod paging;
 mod ratings;
-mod ready_checks;
-mod recorder;
-mod rehearsal;
-mod rules_trial;
-mod rules_versions;
-mod shadow;
-mod statistics;
+mod reports;
 mod sweeper;
 mod tickets;
-mod watch;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use futures_util::StreamExt;
 use parking_lot::RwLock;
 use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
 
-pub use self::allocators::Allocators;
-pub use self::delivery::MatchReader;
-pub use self::events::Docket;
-pub use self::intake::owners_in;
-pub use self::memory::read_memory;
-pub use self::outbox::Interest;
-pub use self::players::{Member, PlayerClaims};
-pub use self::publish::{PublishError, Publisher};
-
+use self::delivery::{AllocatorMetrics, Delivery, Dispatcher, Outbox};
+pub use self::delivery::{Allocators, MatchReader, TicketsOf};
+use self::deploy::{Arrivals, Deployer, PoolWriter, PublishError, Publisher, Shadows, Trials};
+use self::feed::Follower;
+use self::hooks::{Events, Instances, Memories};
+use self::leadership::Leadership;
 use self::mirror::Mirror;
-use self::outbox::Outbox;
-use self::recorder::Recorder;
-use self::sweeper::Alarm;
-use self::watch::Bells;
+use self::ratings::{Eraser, Ratings};
+use self::reports::{Endings, Explainer, History, Meters, Reports};
+use self::sweeper::Sweeper;
+pub use self::tickets::{Member, PlayerClaims};
+use self::tickets::{Players, ReadyChecks, Statuses, Tickets};
 use crate::config::{Config, FileError};
-use crate::lifecycle::{Halt, Pool, Refusal, Transaction, execute, execute_one, lists};
-use crate::model::{Invalid, Text, limits};
+use crate::lifecycle::Records;
+use crate::model::{Invalid, Text, Time};
 use crate::rules::Host;
-use crate::state::{Store, follow};
+use crate::state::follow;
 use crate::wire::internal::NodeRecord;
 
+/// The parts that answer calls.
 pub struct Director {
-    store: Arc<dyn Store>,
-    host: Arc<Host>,
-    node: Text,
-    /// What this node says of itself.
-    introduction: NodeRecord,
-    retain: Duration,
-    /// How many players may have a strict preference.
-    most_preferences: usize,
-    recorder: Option<Recorder>,
-    mirror: RwLock<Mirror>,
-    outbox: Outbox,
-    allocators: RwLock<Allocators>,
-    allocator_metrics: allocators::AllocatorMetrics,
-    ready_checks: ready_checks::ReadyChecks,
-    endings: endings::Endings,
-    meters: meters::Meters,
-    arrivals: arrivals::Arrivals,
-    intakes: intake::Intakes,
-    pending_events: events::Pending,
-    bells: Bells,
-    alarm: Alarm,
-    last_arrival: AtomicU64,
-    active_queues: tickets::ActiveQueues,
-    /// Explanations in progress. Each takes a thread, and may start a guest.
-    explanations: Arc<tokio::sync::Semaphore>,
-    /// Counts the snapshots that the mirror has started from.
-    snapshots: tokio::sync::watch::Sender<u64>,
+    pub mirror: Arc<Mirror>,
+    pub tickets: Arc<Tickets>,
+    pub statuses: Arc<Statuses>,
+    pub players: Players,
+    pub ready_checks: Arc<ReadyChecks>,
+    pub delivery: Arc<Delivery>,
+    pub memories: Memories,
+    pub deployer: Deployer,
+    pub shadows: Arc<Shadows>,
+    pub ratings: Arc<Ratings>,
+    pub eraser: Eraser,
+    pub reports: Arc<Reports>,
+    pub history: Arc<History>,
+    pub meters: Arc<Meters>,
+    pub explainer: Explainer,
+}
+
+/// What a director is told of the node that it runs in.
+pub struct Node<'a> {
+    pub id: Text,
+    pub introduction: NodeRecord,
+    pub records: Records,
+    pub host: Arc<Host>,
+    pub config: Config,
+    /// Where the config came from. It is watched for changes.
+    pub config_path: Option<&'a Path>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -98,88 +79,107 @@ pub enum StartError {
     File(#[from] FileError),
     #[error(transparent)]
     Allocator(#[from] Invalid),
+    #[error(transparent)]
+    Pools(#[from] PublishError),
 }
 
 impl Director {
-    /// Reads the store, and spawns the director's background work into `tasks`.
-    pub async fn start(
-        store: Arc<dyn Store>,
-        host: Arc<Host>,
-        node: &str,
-        introduction: NodeRecord,
-        config: &Config,
-        registry: &mut Registry,
-        tasks: &mut JoinSet<()>,
-    ) -> Result<Arc<Self>, StartError> {
-        let (settings, allocators) = (&config.node, Allocators::new(&config.allocators)?);
-        let open = |path: &Path| {
-            Recorder::open(path).map_err(|error| FileError::new(path, format_args!("cannot be written: {error}")))
-        };
-        let recorder = settings.record_arrivals.as_deref().map(open).transpose()?;
-        let mut news = Box::pin(follow(Arc::clone(&store), |list| {
-            [lists::POOLS, lists::NODES, lists::LEASES, lists::REPORTS, lists::DELIVERIES, lists::TALLIES]
-                .contains(&list)
-                || lists::holds_matches(list)
-                || lists::events_pool(list).is_some()
-        }));
-        let director = Arc::new(Self {
-            store,
-            host,
-            node: node.into(),
-            introduction,
-            retain: settings.retain,
-            most_preferences: settings.server_limits.preferences,
-            recorder,
-            mirror: RwLock::default(),
-            outbox: Outbox::new(node),
-            allocators: RwLock::new(allocators),
-            allocator_metrics: allocators::AllocatorMetrics::register(registry),
-            ready_checks: ready_checks::ReadyChecks::default(),
-            endings: endings::Endings::default(),
-            meters: meters::Meters::register(registry),
-            arrivals: arrivals::Arrivals::default(),
-            intakes: intake::Intakes::default(),
-            pending_events: events::Pending::default(),
-            bells: Bells::default(),
-            alarm: Alarm::default(),
-            last_arrival: AtomicU64::new(0),
-            active_queues: tickets::ActiveQueues::default(),
-            explanations: Arc::new(tokio::sync::Semaphore::new(limits::EXPLANATIONS)),
-            snapshots: tokio::sync::watch::Sender::new(0),
+    /// Reads the store, publishes the config's pools, and spawns the parts' background work into `tasks`.
+    pub async fn start(node: Node<'_>, registry: &mut Registry, tasks: &mut JoinSet<()>) -> Result<Self, StartError> {
+        let Node { id, introduction, records, host, config, config_path } = node;
+        let records = || records.clone();
+        let (mirror, arrivals) = (Arc::new(Mirror::default()), Arc::new(Arrivals::default()));
+        let mirror = || Arc::clone(&mirror);
+        let leadership = Arc::new(Leadership::new(records(), mirror(), id.clone()));
+        let leadership = || Arc::clone(&leadership);
+
+        let sweeper = Arc::new(Sweeper::new(records(), leadership()));
+        let instances = Arc::new(Instances::new(records(), host.clone()));
+        let events = Arc::new(Events::new(records(), mirror(), leadership(), instances.clone()));
+        let tickets = Arc::new(Tickets::new(records(), mirror(), events.clone(), &config.node)?);
+        let statuses = Arc::new(Statuses::new(records(), mirror()));
+        let ready_checks = Arc::new(ReadyChecks::new(records(), mirror()));
+        let delivery = Arc::new(Delivery {
+            records: records(),
+            mirror: mirror(),
+            leadership: leadership(),
+            node: id.clone(),
+            started_at: Time(introduction.started_at),
+            outbox: Arc::new(Outbox::new(&id)),
+            allocators: RwLock::new(Allocators::new(&config.allocators)?),
         });
-        news.next().await.into_iter().for_each(|snapshot| director.take_in(snapshot));
-        let follower = Arc::clone(&director);
-        tasks.spawn(news.map(move |news| follower.take_in(news)).collect());
-        tasks.spawn(Arc::clone(&director).sweep());
-        tasks.spawn(Arc::clone(&director).free_abandoned_claims());
-        tasks.spawn(Arc::clone(&director).call_allocators());
-        tasks.spawn(Arc::clone(&director).tell_rules_of_events());
-        tasks.spawn(Arc::clone(&director).run_shadows());
-        tasks.spawn(Arc::clone(&director).store_endings());
-        Ok(director)
-    }
+        let dispatcher = Dispatcher { delivery: delivery.clone(), metrics: AllocatorMetrics::register(registry) };
+        let trials = Arc::new(Trials::new(records(), mirror(), host.clone(), arrivals.clone()));
+        let shadows = Arc::new(Shadows {
+            records: records(),
+            mirror: mirror(),
+            leadership: leadership(),
+            trials: trials.clone(),
+            arrivals: arrivals.clone(),
+        });
+        let ratings = Arc::new(Ratings { records: records(), mirror: mirror() });
+        let reports = Arc::new(Reports {
+            records: records(),
+            mirror: mirror(),
+            delivery: delivery.clone(),
+            instances,
+            node: id.clone(),
+            introduction,
+        });
+        let history =
+            History { records: records(), mirror: mirror(), leadership: leadership(), reports: reports.clone() };
+        let history = Arc::new(history);
+        let meters = Arc::new(Meters::register(reports.clone(), host.metrics.clone(), registry));
+        let endings = Arc::new(Endings::new(records(), leadership(), meters.clone()));
+        let follower = Follower {
+            mirror: mirror(),
+            leadership: leadership(),
+            sweeper: sweeper.clone(),
+            outbox: delivery.outbox.clone(),
+            events: events.clone(),
+            arrivals,
+            endings: endings.clone(),
+            statuses: statuses.clone(),
+            ready_checks: ready_checks.clone(),
+        };
 
-    /// What is in force for a pool.
-    pub fn pool(&self, name: &str) -> Result<Arc<Pool>, Refusal> {
-        self.mirror.read().directory.pool(name).cloned()
-    }
+        let mut news = Box::pin(follow(records().store, feed::is_followed).map(move |news| follower.take_in(&news)));
+        // The first is a snapshot, without which no part could answer.
+        news.next().await;
+        tasks.spawn(news.collect());
+        leadership().claim().await;
+        tasks.spawn(leadership().run());
+        tasks.spawn(sweeper.run());
+        tasks.spawn(delivery.clone().free_abandoned_claims());
+        tasks.spawn(Arc::new(dispatcher).run());
+        tasks.spawn(events.clone().run());
+        tasks.spawn(shadows.clone().run());
+        tasks.spawn(endings.run());
+        let writer = PoolWriter { records: records(), mirror: mirror(), trials: trials.clone(), node: id };
+        tasks.spawn(Publisher::start(writer, delivery.clone(), config_path, config).await?.run());
+        tasks.spawn(history.clone().run());
 
-    async fn run<T>(&self, transition: impl Fn(&mut Transaction) -> Result<T, Halt>) -> Result<T, Refusal> {
-        execute_one(&*self.store, self.retain, transition).await
-    }
-
-    async fn run_each<C, T>(
-        &self,
-        commands: &[C],
-        transition: impl Fn(&mut Transaction, &C) -> Result<T, Halt>,
-    ) -> Vec<Result<T, Refusal>> {
-        execute(&*self.store, self.retain, commands, transition).await
-    }
-
-    /// A number that orders tickets by arrival: the time, above ten bits that keep two directors' apart.
-    fn next_arrival(&self) -> u64 {
-        let by_clock = self.store.now().0 << 10 | fastrand::u64(..1 << 9);
-        let next = |last: u64| by_clock.max(last + 1);
-        next(self.last_arrival.update(Ordering::Relaxed, Ordering::Relaxed, next))
+        Ok(Self {
+            mirror: mirror(),
+            players: Players { mirror: mirror(), tickets: tickets.clone(), statuses: statuses.clone() },
+            memories: Memories { records: records(), mirror: mirror(), events: events.clone() },
+            deployer: Deployer {
+                records: records(),
+                mirror: mirror(),
+                trials: trials.clone(),
+                delivery: delivery.clone(),
+            },
+            eraser: Eraser { records: records(), ratings: ratings.clone(), events },
+            explainer: Explainer { records: records(), mirror: mirror(), statuses: statuses.clone(), trials },
+            tickets,
+            statuses,
+            ready_checks,
+            delivery,
+            shadows,
+            ratings,
+            reports,
+            history,
+            meters,
+        })
     }
 }

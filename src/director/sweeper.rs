@@ -7,13 +7,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 use tokio::sync::Notify;
 
-use super::Director;
-use crate::config::Mode;
-use crate::lifecycle::{self, Halt, Refusal, Transaction};
+use super::leadership::Leadership;
+use crate::lifecycle::{self, Halt, Records, Refusal, Transaction};
 use crate::model::Time;
-use crate::state::{Key, Kind};
+use crate::state::Key;
 
-const RECORDS_A_SWEEP: usize = 1_024;
+const RECORDS_PER_SWEEP: usize = 1_024;
 /// Deadlines that are close together are swept in one commit, at the cost of being this late.
 const GRAIN: Duration = Duration::from_millis(10);
 /// The longest sleep, after which a director checks whether sweeping has fallen to it.
@@ -55,92 +54,70 @@ fn sweep_if_current(txn: &mut Transaction, (due, key): &(Time, Key)) -> Result<b
     Ok(is_current)
 }
 
-/// Wakes the sweeper for a deadline that is earlier than any it knows.
-#[derive(Default)]
-pub struct Alarm {
+pub struct Sweeper {
+    records: Records,
+    leadership: Arc<Leadership>,
+    /// When it means to wake.
     set_for: AtomicU64,
     bell: Notify,
 }
 
-impl Alarm {
-    pub fn note(&self, due: Time) {
+impl Sweeper {
+    pub fn new(records: Records, leadership: Arc<Leadership>) -> Self {
+        Self { records, leadership, set_for: AtomicU64::new(0), bell: Notify::new() }
+    }
+
+    /// Wakes it for a deadline that is earlier than any it knows.
+    pub fn expect(&self, due: Time) {
         if due.0 < self.set_for.load(Ordering::SeqCst) {
-            self.ring();
+            self.bell.notify_one();
         }
     }
 
-    pub fn ring(&self) {
-        self.bell.notify_one();
-    }
-}
-
-impl Director {
-    pub(super) async fn sweep(self: Arc<Self>) {
+    pub async fn run(self: Arc<Self>) {
         let mut stuck = Stuck::default();
         loop {
-            let latest = self.store.now() + LONGEST_SLEEP;
-            self.alarm.set_for.store(latest.0, Ordering::SeqCst);
-            let wake = if self.is_the_sweeper() {
+            let latest = self.records.now() + LONGEST_SLEEP;
+            self.set_for.store(latest.0, Ordering::SeqCst);
+            let wake = if self.leadership.is_leader_or_has_none() {
                 self.sweep_what_is_due(&mut stuck).await.map_or(latest, |next| next.min(latest))
             } else {
                 latest
             };
-            self.alarm.set_for.store(wake.0, Ordering::SeqCst);
+            self.set_for.store(wake.0, Ordering::SeqCst);
             tokio::time::sleep(GRAIN).await;
-            tokio::time::timeout(wake.since(self.store.now()), self.alarm.bell.notified()).await.ok();
+            tokio::time::timeout(wake.since(self.records.now()), self.bell.notified()).await.ok();
         }
-    }
-
-    /// Two sweepers would only waste work, so it is enough that the first director by id usually knows it is.
-    pub(super) fn is_the_sweeper(&self) -> bool {
-        self.mirror
-            .read()
-            .cluster
-            .alive_except(Mode::Matchmaker, self.store.now())
-            .next()
-            .is_none_or(|first| *first == self.node)
     }
 
     /// Returns the next deadline.
     async fn sweep_what_is_due(&self, stuck: &mut Stuck) -> Option<Time> {
-        stuck.forget_mended(self.store.now());
+        stuck.forget_mended(self.records.now());
         let mut most = 16;
         loop {
             let asked = most + stuck.0.len();
-            let mut soonest = self.store.soonest(asked).await.ok()?;
-            let now = self.store.now();
+            let mut soonest = self.records.store.soonest(asked).await.ok()?;
+            let now = self.records.now();
             let later = soonest.split_off(soonest.partition_point(|(due, _)| *due <= now));
             let has_more = soonest.len() == asked;
             soonest.retain(|deadline| !stuck.passes_over(deadline, now));
-            let results = self.run_each(&soonest, sweep_if_current).await;
+            let results = self.records.run_each(&soonest, sweep_if_current).await;
             let mut store_failed = false;
             for (deadline, result) in soonest.iter().zip(results) {
                 match result {
                     Ok(true) => {}
                     Ok(false) => drop(stuck.pass_over(deadline, now)),
-                    Err(Refusal::Store(_) | Refusal::Contended) => store_failed = true,
+                    Err(refusal) if refusal.is_transient() => store_failed = true,
                     Err(cause) => stuck.note(deadline, &cause, now),
                 }
             }
             if store_failed {
-                self.sweep_removals().await;
                 return None;
             }
             if !has_more {
                 return later.first().map(|(due, _)| *due);
             }
-            most = RECORDS_A_SWEEP;
+            most = RECORDS_PER_SWEEP;
         }
-    }
-
-    /// A store that is full refuses writes and takes removals, which are how it gets room again.
-    async fn sweep_removals(&self) {
-        let soonest = self.store.soonest(16 * RECORDS_A_SWEEP).await.unwrap_or_default();
-        self.run_each(&soonest, |txn, (_, key)| {
-            // What has ended is in no list, and all that can fall due on it is its removal. The same goes for memory.
-            let ended = txn.raw(key)?.is_some_and(|record| record.listing.is_none() || key.kind == Kind::Memory);
-            ended.then(|| lifecycle::sweep(txn, key)).transpose()
-        })
-        .await;
     }
 }

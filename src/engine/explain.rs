@@ -2,12 +2,11 @@
 
 use smallvec::SmallVec;
 
+use super::budget::Budget;
 use super::compiled::{CompiledTicket, MatchContext, OPEN, Reach, Symbol};
 use super::constraint::{Breach, Constraints, Lack};
-use super::gather::Gather;
 use super::partial::{PartialMatch, RoleMatching};
 use super::queue::Effort;
-use super::search::budget::Budget;
 use super::search::{Doubt, Outcome, Search, split};
 use super::{Engine, Handle, Proposal, Round};
 use crate::model::{Text, Time, limits};
@@ -19,7 +18,7 @@ pub struct Diagnosis {
     /// If a match exists but for the pool's constraints: the place of the first that is in the way, and how.
     pub breach: Option<(usize, Breach)>,
     /// Its match would be a short one, which waits because an older ticket has a claim on such players.
-    pub is_held_for_a_reservation: bool,
+    pub is_deferred_for_a_reservation: bool,
     /// Each other ticket.
     pub candidates: Vec<Examined>,
     /// The region in which the least is missing. Empty if the ticket has none.
@@ -80,12 +79,12 @@ struct Missing {
 impl Engine {
     /// Diagnoses a waiting ticket. It takes time in proportion to the queue, and proposes nothing.
     pub fn explain(&mut self, ticket: Handle, now: Time) -> Diagnosis {
-        let mut is_held_for_a_reservation = false;
+        let mut is_deferred_for_a_reservation = false;
         let mut prospect = match self.search_past_offenders(ticket, now) {
-            Outcome::Found(_) if self.has_round_hook() => self.prospect_by_round_hook(ticket, now),
+            Outcome::Found(_) if self.plan.has_round_hook => self.prospect_by_round_hook(ticket, now),
             Outcome::Found(proposal) => {
-                is_held_for_a_reservation = self.would_hold_off(&proposal, now);
-                let (context, span) = (self.queue.context(now), 2 * Gather::longest_span(self.queue.settings()));
+                is_deferred_for_a_reservation = self.would_defer(&proposal, now);
+                let (context, span) = (self.queue.context(now), 2 * self.gather.longest_span());
                 Prospect::Match {
                     is_gathering: proposal.parties().any(|member| context.wait(context.ticket(member)) < span),
                 }
@@ -97,7 +96,7 @@ impl Engine {
         let by_the_rules = self.runner.as_mut().and_then(|runner| runner.vetoes.breach.take());
         let mut breach =
             by_the_rules.filter(|_| matches!(prospect, Prospect::Unknown(Doubt::Vetoed | Doubt::Declined)));
-        let constraints = self.queue.settings().rules.constraints.len();
+        let constraints = self.queue.settings().constraints.list.len();
         if constraints > 0 && matches!(prospect, Prospect::Impossible(_) | Prospect::Unknown(Doubt::OutOfBudget)) {
             breach = self.blame_a_constraint(ticket, &mut prospect, now);
             self.queue.apply_constraints(constraints, now);
@@ -118,7 +117,7 @@ impl Engine {
         Diagnosis {
             prospect,
             breach,
-            is_held_for_a_reservation,
+            is_deferred_for_a_reservation,
             candidates,
             region: region.map(|reach| reach.name.clone()).unwrap_or_default(),
             smallest_match: missing.seats,
@@ -162,6 +161,7 @@ impl Engine {
             _ if round.proposals.iter().any(|proposal| proposal.members.contains(&ticket)) => {
                 Prospect::Match { is_gathering: true }
             }
+            Ok(true) if self.hold_end().is_some() => Prospect::Match { is_gathering: true },
             Ok(true) => Prospect::Unknown(Doubt::Declined),
             Ok(false) => Prospect::Match { is_gathering: true },
             Err(_) => Prospect::Unknown(Doubt::RulesFailed),
@@ -179,7 +179,7 @@ impl Engine {
     /// Adds the pool's constraints one by one, until no match is left. The last match shows what the next one objects to.
     fn blame_a_constraint(&mut self, ticket: Handle, prospect: &mut Prospect, now: Time) -> Option<(usize, Breach)> {
         let mut breach = None;
-        for constraint in 0..self.queue.settings().rules.constraints.len() {
+        for constraint in 0..self.queue.settings().constraints.list.len() {
             self.queue.apply_constraints(constraint, now);
             let proposal = match self.search_for(ticket, Effort::FIRST.next()?, now) {
                 Outcome::Found(proposal) => proposal,

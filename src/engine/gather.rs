@@ -1,18 +1,15 @@
 //! How long arrivals gather before they are matched.
-//!
-//! With `gatherSeconds`, a round comes that long after the first change and matches all that it can.
-//! Without it, the time follows the traffic, and under `queueOrder` it runs for each ticket: one that has
-//! not gathered yet can be taken, and takes nobody. The last to come are then never forced on each other.
 
 use std::time::Duration;
 
-use crate::model::{PoolSettings, Strategy, Time};
+use super::plan::Gathering;
+use crate::model::Time;
 
 /// The time between arrivals is averaged over about this many. It then follows a surge within moments.
 const MEMORY_ARRIVALS: u32 = 32;
 /// A longer lull says no more than this one does, and would take long to forget.
 const LONGEST_LULL_SECONDS: f64 = 30.0;
-/// At one arrival a second, a pool of pairs would gather this long. See [`Gather::adaptive_span`].
+/// At one arrival per second, a pool of pairs would gather this long. See [`Gather::adaptive_span`].
 const SCALE_SECONDS: f64 = 5.0;
 const MAX_SECONDS: f64 = 4.0;
 /// Gathering is worth it for the first of these many matches' worth of arrivals, and for no more than the second.
@@ -25,8 +22,10 @@ const SHORTEST_LULL: Duration = Duration::from_millis(50);
 /// A ticket that has gathered for this share of its time goes with a round, so that rounds are not one a ticket.
 const NEARLY: f64 = 0.75;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Gather {
+    gathering: Gathering,
+    match_size: usize,
     /// The mean time between arrivals, in seconds, and how many such times it rests on.
     interval: f64,
     samples: u32,
@@ -34,6 +33,10 @@ pub struct Gather {
 }
 
 impl Gather {
+    pub fn new(gathering: Gathering, match_size: usize) -> Self {
+        Self { gathering, match_size, interval: 0.0, samples: 0, latest: None }
+    }
+
     pub fn is_new(&self) -> bool {
         self.latest.is_none()
     }
@@ -49,24 +52,28 @@ impl Gather {
     }
 
     /// How long a change gathers before its round.
-    pub fn span(&self, pool: &PoolSettings) -> Duration {
-        pool.gather.unwrap_or_else(|| self.adaptive_span(pool))
+    pub fn span(&self) -> Duration {
+        match self.gathering {
+            Gathering::Fixed(span) => span,
+            Gathering::None => Duration::ZERO,
+            Gathering::ByRound | Gathering::ByTicket => self.adaptive_span(),
+        }
     }
 
     /// The longest that a change can gather.
-    pub fn longest_span(pool: &PoolSettings) -> Duration {
-        pool.gather.unwrap_or(Duration::from_secs_f64(MAX_SECONDS))
+    pub fn longest_span(&self) -> Duration {
+        if let Gathering::Fixed(span) = self.gathering { span } else { Duration::from_secs_f64(MAX_SECONDS) }
     }
 
     /// When gathering ends early if no more tickets come. `None` if its time is fixed.
-    pub fn lull(&self, pool: &PoolSettings) -> Option<Time> {
-        pool.gather.is_none().then(|| self.stopped_at())
+    pub fn lull(&self) -> Option<Time> {
+        (!matches!(self.gathering, Gathering::Fixed(_))).then(|| self.stopped_at())
     }
 
     /// Tickets submitted after this are still gathering. `None` if none is.
-    pub fn cutoff(&self, pool: &PoolSettings, now: Time) -> Option<Time> {
-        let applies = pool.gather.is_none() && pool.strategy == Strategy::QueueOrder && now < self.stopped_at();
-        let span = applies.then(|| self.span(pool)).filter(|span| !span.is_zero())?;
+    pub fn cutoff(&self, now: Time) -> Option<Time> {
+        let applies = self.gathering == Gathering::ByTicket && now < self.stopped_at();
+        let span = applies.then(|| self.span()).filter(|span| !span.is_zero())?;
         Some(Time(now.0.saturating_sub(span.mul_f64(NEARLY).as_micros() as u64)))
     }
 
@@ -76,13 +83,12 @@ impl Gather {
 
     /// Gaps in a match shrink in proportion to the tickets gathered, `rate * span`. For a given mean
     /// wait over busy and quiet hours, the mean gap is then least when the span goes as `1 / sqrt(rate)`.
-    fn adaptive_span(&self, pool: &PoolSettings) -> Duration {
-        let per_match = pool.seats.max as f64 * self.interval;
+    fn adaptive_span(&self) -> Duration {
+        let per_match = self.match_size as f64 * self.interval;
         let ideal = (SCALE_SECONDS * (per_match / 2.0).sqrt()).min(MOST_MATCHES * per_match).min(MAX_SECONDS);
         // A few arrivals are weak evidence that more will come.
         let seconds = ideal * f64::from(self.samples) / f64::from(MEMORY_ARRIVALS);
-        // Look-ahead has a hold of its own.
-        if pool.strategy == Strategy::LookAhead || seconds < LEAST_MATCHES * per_match {
+        if seconds < LEAST_MATCHES * per_match {
             return Duration::ZERO;
         }
         Duration::from_micros((seconds * 1e6) as u64)

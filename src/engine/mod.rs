@@ -3,14 +3,18 @@
 //! The engine does no I/O and reads no clock. Its budgets count steps, so the same tickets, settings
 //! and times give the same matches on any number of threads.
 
+mod budget;
 mod compiled;
 mod constraint;
 mod explain;
 mod gather;
 mod hooks;
 mod index;
+mod last_call;
 mod partial;
 mod places;
+mod plan;
+mod play;
 mod proposal;
 mod queue;
 mod round;
@@ -31,10 +35,11 @@ use self::gather::Gather;
 use self::hooks::HookRunner;
 pub use self::hooks::{Briefing, Contender, Hook, HookFailed, Hooks, Judgement, Offer, QueueFacts};
 use self::index::{Index, Scratch};
+pub use self::plan::{Plan, Unused};
+use self::play::{MAX_RETRY_STEPS, Pass};
 pub use self::proposal::{Proposal, spread};
-use self::queue::{Queue, State};
+use self::queue::Queue;
 pub use self::round::Round;
-use self::round::{MAX_RETRY_STEPS, Pass};
 pub use self::search::Doubt;
 use self::strategy::{ModuleRounds, Patience, Reservations};
 use self::timers::{Timer, Timers};
@@ -44,6 +49,7 @@ use crate::model::{Entry, PoolSettings, Strategy, Time};
 pub type Handle = u32;
 
 pub struct Engine {
+    plan: Plan,
     queue: Queue,
     runner: Option<HookRunner>,
     gather: Gather,
@@ -52,6 +58,8 @@ pub struct Engine {
     module_rounds: ModuleRounds,
     timers: Timers,
     pass: Pass,
+    /// The tickets that are about to expire.
+    urgent: Vec<Handle>,
     /// The steps that longer searches for undecided tickets may still take.
     retry_steps: usize,
     /// No ticket has left since look-ahead saw that a match was possible.
@@ -71,11 +79,14 @@ impl Engine {
     }
 
     fn assemble(settings: Arc<PoolSettings>, runner: Option<HookRunner>, vectors: fearless_simd::Level) -> Self {
-        let ignores_requirements = runner.as_ref().is_some_and(|runner| runner.offer.ignores_requirements());
+        let offer = runner.as_ref().map(|runner| runner.offer.clone()).unwrap_or_default();
+        let plan = Plan::resolve(&settings, &offer);
         Self {
-            queue: Queue::new(CompiledPool::new(settings, ignores_requirements), Index::new(vectors)),
+            gather: Gather::new(plan.gathering, settings.seats.max),
+            plan,
+            queue: Queue::new(CompiledPool::new(settings, offer.ignores_requirements()), Index::new(vectors)),
             runner,
-            gather: Gather::default(),
+            urgent: Vec::new(),
             patience: Patience::default(),
             reservations: Reservations::default(),
             module_rounds: ModuleRounds::default(),
@@ -113,6 +124,9 @@ impl Engine {
         });
         if !sources.is_empty() {
             self.call_for_round(gathering_since);
+            if !self.urgent.is_empty() {
+                self.timers.set_no_later(Timer::LastCall, now);
+            }
             self.update_timers();
         }
         handles
@@ -128,18 +142,6 @@ impl Engine {
         self.discard(handle);
         self.call_for_round(now);
         self.update_timers();
-    }
-
-    /// Says that a ticket is about to expire. From now on it takes any valid match, and is not held for a better one.
-    pub fn hurry(&mut self, handle: Handle, now: Time) {
-        self.queue.make_urgent(handle);
-        // A round for each hopeless ticket would cut the others' gathering short.
-        if self.queue.state(handle) != State::Stuck {
-            self.queue.reopen(handle);
-            self.hold_is_sure = false;
-            self.pass.outdated |= !self.pass.is_over();
-            self.timers.set_no_later(Timer::FollowUp, now);
-        }
     }
 
     /// Reports what became of a proposal. If it was not committed, its tickets have their places back.
@@ -175,7 +177,7 @@ impl Engine {
 
     /// Goes on with a hold that an earlier engine of the same queue began.
     pub fn resume_hold(&mut self, end: Option<Time>) {
-        self.timers.set(Timer::Hold, end.filter(|_| self.queue.settings().strategy == Strategy::LookAhead));
+        self.timers.set(Timer::Hold, end.filter(|_| self.plan.strategy == Strategy::LookAhead));
     }
 
     pub fn waiting_tickets(&self) -> usize {
@@ -214,12 +216,12 @@ impl Engine {
 
     /// Calls for a round once a change has gathered, unless one is due sooner.
     fn call_for_round(&mut self, changed_at: Time) {
-        self.timers.set_no_later(Timer::Gather, changed_at + self.gather.span(self.queue.settings()));
+        self.timers.set_no_later(Timer::Gather, changed_at + self.gather.span());
     }
 
     /// Sets the timers that follow from the state of the other parts.
     fn update_timers(&mut self) {
-        let lull = self.timers.get(Timer::Gather).and_then(|_| self.gather.lull(self.queue.settings()));
+        let lull = self.timers.get(Timer::Gather).and_then(|_| self.gather.lull());
         self.timers.set(Timer::Lull, lull);
         self.timers.set(Timer::Patience, self.patience.next_end());
         self.timers.set(Timer::Reservation, self.reservations.next_end());
@@ -230,6 +232,9 @@ impl Engine {
     fn discard(&mut self, handle: Handle) {
         self.hold_is_sure = false;
         self.reservations.forget(handle);
+        if self.queue.ticket(handle).is_urgent {
+            self.urgent.retain(|urgent| *urgent != handle);
+        }
         self.queue.remove(handle);
         if let Some(runner) = &mut self.runner {
             runner.forget(handle);

@@ -12,6 +12,8 @@ pub enum Timer {
     Patience,
     /// The last round left work: it was cut short, or a commit failed, or retries wait.
     FollowUp,
+    /// A ticket that is about to expire may have got a match, which must not wait for others to gather.
+    LastCall,
     /// Look-ahead stops holding out for more players.
     Hold,
     /// A short match has waited long enough for a reserved ticket.

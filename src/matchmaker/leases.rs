@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::lifecycle::QueueId;
-use crate::lifecycle::nodes::Cluster;
+use crate::lifecycle::pools::nodes::Cluster;
 use crate::model::Text;
 
 /// The queues whose leases `node` should take.

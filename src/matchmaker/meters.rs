@@ -10,6 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use crate::pool::CountedMatch;
 use crate::rules::OTHER_POOLS;
 use crate::wire::internal::ReportRecord;
 use crate::wire::v1;
@@ -113,9 +114,11 @@ impl Meter {
         self.meters.rounds.get_or_create(&self.label).observe(took.as_secs_f64());
     }
 
-    pub fn note_waits(&self, waits: &[f64]) {
+    pub fn note_waits(&self, matches: &[CountedMatch]) {
         let histogram = self.meters.waits.get_or_create(&self.label);
-        waits.iter().for_each(|wait| histogram.observe(*wait));
+        for wait in matches.iter().flat_map(|counted| &counted.wait_seconds) {
+            histogram.observe(*wait);
+        }
     }
 
     pub fn note_report(&mut self, report: &ReportRecord) {

@@ -1,11 +1,7 @@
-//! Runs pools: from the store's feed, through the engine and the lifecycle, back to the store.
+//! Runs pools on a live store: it follows the feed, takes its share of the queues, and gives each a worker.
 
-mod figures;
 mod leases;
 mod meters;
-mod part;
-mod queue;
-mod routes;
 mod worker;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -17,16 +13,15 @@ use prometheus_client::registry::Registry;
 use tokio::sync::Semaphore;
 
 use self::meters::Meters;
-pub use self::queue::{Queue, StartedRules};
-pub use self::routes::Routes;
 use self::worker::WorkerHandle;
 use crate::config::Mode;
-use crate::lifecycle::forming::Fence;
-use crate::lifecycle::nodes::{self, Cluster};
-use crate::lifecycle::{Directory, QueueId, Refusal, Transaction, execute, lists};
+use crate::lifecycle::matches::forming::Fence;
+use crate::lifecycle::pools::nodes::{self, Cluster};
+use crate::lifecycle::{Directory, QueueId, Records, Refusal, Transaction, lists};
 use crate::model::{Text, Time};
+use crate::pool::Routes;
 use crate::rules::{Host, ServerLogs};
-use crate::state::{Change, Kind, News, Store, follow};
+use crate::state::{Change, Kind, News, follow};
 
 /// How often leases and idle queues are reviewed.
 const REVIEW_PERIOD: Duration = Duration::from_millis(100);
@@ -35,7 +30,7 @@ const IDLE_LIMIT: Duration = Duration::from_secs(60);
 /// Threads that may be inside guests at once. Many more than cores, so that a few stuck modules hold up no other.
 const RULES_THREADS: usize = 64;
 /// Threads that may run baseline rounds at once, for each core, so that small pools slip past a huge one.
-const ROUNDS_A_CORE: usize = 4;
+const ROUNDS_PER_CORE: usize = 4;
 
 /// One node's share of the matching.
 pub struct Matchmaker {
@@ -53,30 +48,23 @@ pub struct Matchmaker {
 
 /// What every worker needs.
 struct Context {
-    store: Arc<dyn Store>,
+    records: Records,
     host: Arc<Host>,
-    retain: Duration,
     rules_threads: Semaphore,
     baseline_threads: Semaphore,
     meters: Arc<Meters>,
     server_logs: ServerLogs,
 }
 
-impl Context {
-    /// Runs engine work on a bounded set of threads, never on one of tokio's workers.
-    async fn off_the_runtime<T: Send + 'static>(
-        &self,
-        calls_rules: bool,
-        work: impl FnOnce() -> T + Send + 'static,
-    ) -> T {
-        let _permit = if calls_rules { &self.rules_threads } else { &self.baseline_threads }.acquire().await;
-        match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-            Ok(value) => value,
-            // The worker dies with its queue, and the next review starts another from the records.
-            Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            // The runtime is shutting down.
-            Err(Err(_)) => std::future::pending().await,
-        }
+/// Runs engine work on a bounded set of threads, never on one of tokio's workers.
+async fn on_a_thread<T: Send + 'static>(threads: &Semaphore, work: impl FnOnce() -> T + Send + 'static) -> T {
+    let _permit = threads.acquire().await;
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        // The worker dies with its queue, and the next review starts another from the records.
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down.
+        Err(Err(_)) => std::future::pending().await,
     }
 }
 
@@ -86,13 +74,12 @@ fn is_mirrored(list: &str) -> bool {
 }
 
 impl Matchmaker {
-    pub fn new(store: Arc<dyn Store>, host: Arc<Host>, node: &str, retain: Duration, metrics: &mut Registry) -> Self {
-        let baseline_threads = Semaphore::new(ROUNDS_A_CORE * rayon::current_num_threads());
+    pub fn new(records: Records, host: Arc<Host>, node: &str, metrics: &mut Registry) -> Self {
+        let baseline_threads = Semaphore::new(ROUNDS_PER_CORE * rayon::current_num_threads());
         Self {
             context: Arc::new(Context {
-                store,
+                records,
                 host,
-                retain,
                 rules_threads: Semaphore::new(RULES_THREADS),
                 baseline_threads,
                 meters: Meters::register(metrics),
@@ -110,7 +97,7 @@ impl Matchmaker {
 
     /// Runs until dropped.
     pub async fn run(mut self) {
-        let mut news = std::pin::pin!(follow(Arc::clone(&self.context.store), is_mirrored));
+        let mut news = std::pin::pin!(follow(Arc::clone(&self.context.records.store), is_mirrored));
         let mut reviews = tokio::time::interval(REVIEW_PERIOD);
         reviews.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
@@ -193,13 +180,17 @@ impl Matchmaker {
 
     fn route(&mut self, change: &Change) {
         let mut unstaffed = None;
-        self.routes.apply(change, &self.directory, |queue, change| match self.workers.get(queue) {
-            Some(worker) => worker.deliver(change),
-            None if change.key.kind == Kind::ReadyCheck => {}
-            None => unstaffed = change.record.and(Some(queue.clone())),
-        });
+        self.routes.apply(
+            change,
+            |name| self.directory.pool(name).ok(),
+            |queue, change| match self.workers.get(queue) {
+                Some(worker) => worker.deliver(change),
+                None if change.key.kind == Kind::ReadyCheck => {}
+                None => unstaffed = change.record.and(Some(queue.clone())),
+            },
+        );
         match unstaffed {
-            Some(queue) if !self.context.store.is_shared() => self.staff(&queue),
+            Some(queue) if !self.context.records.store.is_shared() => self.staff(&queue),
             Some(queue) => {
                 self.review_now |= !self.cluster.leases.contains_key(&queue) && self.known.insert(queue, None).is_none()
             }
@@ -211,7 +202,7 @@ impl Matchmaker {
     fn staff(&mut self, queue: &QueueId) {
         let lease = self.cluster.leases.get(queue).filter(|lease| lease.node == self.node);
         let fence = lease.map(|lease| Fence { key: Kind::Lease.key(queue.record_id()), version: lease.version });
-        if self.context.store.is_shared() && fence.is_none() {
+        if self.context.records.store.is_shared() && fence.is_none() {
             self.workers.remove(queue);
         } else if self.workers.get(queue).is_none_or(|worker| worker.fence != fence || worker.has_died()) {
             let worker = WorkerHandle::spawn(&self.context, queue.clone(), fence);
@@ -225,7 +216,7 @@ impl Matchmaker {
     /// Retires idle queues, and takes this node's share of the others.
     async fn review(&mut self) {
         let context = Arc::clone(&self.context);
-        let (store, now) = (&*context.store, context.store.now());
+        let (store, now) = (&*context.records.store, context.records.store.now());
         // A listed pool always has a queue, so that its rules are started before its first ticket comes.
         let listed: BTreeSet<_> = self.directory.names().map(|pool| QueueId::whole(pool)).collect();
         let mut idle = Vec::new();
@@ -239,11 +230,10 @@ impl Matchmaker {
         let lease = |queue: &QueueId| self.cluster.leases.get(queue);
         idle.retain(|queue| self.workers.remove(queue).is_some() || lease(queue).is_none());
         let version = |queue: &QueueId| lease(queue).map(|lease| lease.version);
-        let retired =
-            execute(store, context.retain, &idle, |txn, queue| nodes::retire(txn, queue, version(queue), true)).await;
+        let retired = context.records.run_each(&idle, |txn, queue| nodes::retire(txn, queue, version(queue))).await;
         let lacks_room = |(_, result): &(_, Result<(), Refusal>)| matches!(result, Err(Refusal::Full(_)));
         let untallied: Vec<_> = idle.iter().zip(retired).filter(lacks_room).map(|(queue, _)| queue).collect();
-        execute(store, context.retain, &untallied, |txn, queue| nodes::retire(txn, queue, version(queue), false)).await;
+        context.records.run_each(&untallied, |txn, queue| nodes::forget(txn, queue, version(queue))).await;
 
         let mut queues = listed;
         queues.extend(self.routes.queues().chain(self.workers.keys()).chain(self.cluster.leases.keys()).cloned());
@@ -255,7 +245,7 @@ impl Matchmaker {
                 nodes::take_lease(txn, queue, lease(queue).map(|lease| lease.version), &self.node)
             };
             // The feed tells which were won. What fails now is tried again at the next review.
-            execute(store, context.retain, &wanted, take).await;
+            context.records.run_each(&wanted, take).await;
         }
         queues.iter().for_each(|queue| self.staff(queue));
     }

@@ -10,17 +10,16 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Context;
 use super::meters::Meter;
-use super::queue::{Queue, StartedRules};
+use super::{Context, on_a_thread};
 use crate::engine::Hook;
-use crate::lifecycle::forming::{self, Fence};
-use crate::lifecycle::{
-    Pool, PoolRules, QueueId, Refusal, Stored, Transaction, conformity, execute, execute_one, lists, pools,
-};
+use crate::lifecycle::matches::forming::Fence;
+use crate::lifecycle::tickets::conformity;
+use crate::lifecycle::{Pool, PoolRules, QueueId, Refusal, Transaction, pools};
 use crate::model::{DEFAULT_POOL, OnRulesError, Time};
-use crate::rules::{self, Guest, Journal, RulesError};
-use crate::state::{Change, Key, Kind, Record};
+use crate::pool::{Queue, StartedRules};
+use crate::rules::{self, Journal, RulesError};
+use crate::state::{Change, Key, Kind, Record, Stored};
 use crate::wire::internal::ReportRecord;
 use crate::wire::v1::{PoolStats, Source};
 use crate::wire::wait_model_to_wire;
@@ -32,14 +31,11 @@ const LONG_QUEUE: usize = 1_024;
 const REPORT_PERIOD: Duration = Duration::from_millis(250);
 /// After the store refuses a commit.
 const COMMIT_BACKOFF: Duration = Duration::from_millis(100);
-/// How often a pool at its limit of unassigned matches looks for room.
-const PAUSE: Duration = Duration::from_millis(100);
 /// After a module fails to start. It doubles while the fault is the module's.
 const START_BACKOFF: Duration = Duration::from_secs(2);
 const MAX_START_BACKOFF: Duration = Duration::from_secs(32);
 /// Tickets are held to changed settings, or ended with their pool, this many in a commit.
 const CONFORMED_PER_COMMIT: usize = 1_024;
-const NEVER_LOADED: &str = "the rules module that config.json names has never loaded";
 const AWAITED: &str = "its rules module has not arrived yet";
 
 /// A running worker. Dropping it stops the worker, which is safe at any point: each commit is atomic.
@@ -74,8 +70,6 @@ struct Worker {
     queue: Option<Queue>,
     /// Why the queue runs no rounds. It then has no rules, and its pool has.
     hold_reason: Option<String>,
-    /// Set while the pool is at its limit of unassigned matches.
-    paused_until: Option<Time>,
     start_backoff: Duration,
     /// What the queue should run under, and soon will.
     pool: Option<Arc<Pool>>,
@@ -98,7 +92,6 @@ impl WorkerHandle {
             inbox: Arc::clone(&inbox),
             queue: None,
             hold_reason: None,
-            paused_until: None,
             start_backoff: START_BACKOFF,
             pool: None,
             starting: None,
@@ -150,7 +143,7 @@ impl Worker {
             let report_due = self.report().await;
 
             let wake = [self.next_round(), report_due, retry].into_iter().flatten().min();
-            let pause = wake.map(|wake| wake.since(self.context.store.now()));
+            let pause = wake.map(|wake| wake.since(self.context.records.now()));
             if pause == Some(Duration::ZERO) {
                 tokio::task::yield_now().await;
                 continue;
@@ -167,7 +160,7 @@ impl Worker {
     async fn read_earlier_totals(&mut self) {
         let keys = [Kind::Report.key(self.id.record_id())];
         let earlier = loop {
-            match self.context.store.get(&keys).await {
+            match self.context.records.store.get(&keys).await {
                 Ok(mut records) => break records.pop().flatten(),
                 Err(_) => tokio::time::sleep(COMMIT_BACKOFF).await,
             }
@@ -184,11 +177,11 @@ impl Worker {
         if let Some(rules) = &pool.rules {
             self.journal.lock().server_log = self.context.server_logs.of(&rules.version.version);
             // Meanwhile the baseline would make the very matches that the module is there to prevent.
-            let queue = self.queue.get_or_insert_with(|| Queue::of_pool(self.id.clone(), Arc::clone(&pool), None));
+            let queue = self.queue.get_or_insert_with(|| Queue::new(self.id.clone(), Arc::clone(&pool), None));
             if queue.rules_version().is_empty() {
                 self.hold_reason = Some(AWAITED.to_owned());
                 // Most modules start before the next report, and their hold is then no news.
-                self.reported.1 = self.context.store.now();
+                self.reported.1 = self.context.records.now();
             }
         }
         (self.pool, self.start_backoff) = (Some(pool), START_BACKOFF);
@@ -197,7 +190,7 @@ impl Worker {
 
     /// Puts the queue's tickets back in the mail, from which they are ended, or taken again if the pool returns first.
     fn lose_pool(&mut self) {
-        (self.pool, self.starting, self.hold_reason, self.paused_until) = (None, None, None, None);
+        (self.pool, self.starting, self.hold_reason) = (None, None, None);
         let Some(queue) = self.queue.take() else { return };
         self.earlier_totals = queue.stats().plus(self.earlier_totals).totals();
         let mut mail = self.inbox.mail.lock();
@@ -207,19 +200,7 @@ impl Worker {
     }
 
     fn next_round(&self) -> Option<Time> {
-        let wake = self.queue.as_ref().filter(|_| self.hold_reason.is_none())?.next_wake();
-        self.paused_until.or(wake)
-    }
-
-    /// How many more matches the pool may have unassigned. With no room, the queue pauses before it looks again.
-    async fn room_for_matches(&mut self) -> usize {
-        let store = &self.context.store;
-        let room = match self.pool.as_ref().and_then(|pool| pool.settings.delivery.max_unassigned) {
-            Some(most) => most.saturating_sub(store.length(&lists::counted_matches(&self.id.pool)).await.unwrap_or(0)),
-            None => usize::MAX,
-        };
-        self.paused_until = (room == 0).then(|| store.now() + PAUSE);
-        room
+        self.queue.as_ref().filter(|_| self.hold_reason.is_none())?.next_wake()
     }
 
     /// Starts the pool's rules off the matching path. The queue goes on as it was until they are ready.
@@ -231,13 +212,11 @@ impl Worker {
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;
             }
-            let module = rules::fetch(&context.host, &*context.store, version).await?;
-            let (settings, params, now) =
-                (Arc::clone(&pool.settings), rules::params_json(version.params.as_ref()), context.store.now());
+            let rules = context.host.load(&*context.records.store, version).await?;
+            let (settings, now) = (Arc::clone(&pool.settings), context.records.now());
             let _permit = context.rules_threads.acquire().await;
-            let guest =
-                rules::off_the_runtime(move || Guest::start(module, &name, settings, params, journal, now)).await?;
-            Ok(Some((Box::new(guest) as _, version.version.clone())))
+            let running = rules::off_the_runtime(move || rules.start(&name, &settings, &journal, now)).await?;
+            Ok(Some((running as _, version.version.clone())))
         })));
     }
 
@@ -260,7 +239,7 @@ impl Worker {
                 }
             }
         };
-        self.hold_reason = pool.awaits_rules.then(|| NEVER_LOADED.to_owned());
+        self.hold_reason = pool.awaits_rules.then(|| Pool::NEVER_LOADED.to_owned());
         let version = rules.as_ref().map(|(_, version)| version.as_str());
         if version.unwrap_or_default() != self.queue.as_ref().map_or("", Queue::rules_version) {
             tracing::info!(queue = self.id.to_string(), version = version.unwrap_or("baseline"), "rules in force");
@@ -270,10 +249,12 @@ impl Worker {
                 self.meter.restart_hooks();
             }
         }
-        let now = self.context.store.now();
+        let now = self.context.records.now();
         self.queue = Some(match self.queue.take() {
-            Some(queue) => self.context.off_the_runtime(false, move || queue.reconfigured(pool, rules, now)).await,
-            None => Queue::of_pool(self.id.clone(), pool, rules),
+            Some(queue) => {
+                on_a_thread(&self.context.baseline_threads, move || queue.reconfigured(pool, rules, now)).await
+            }
+            None => Queue::new(self.id.clone(), pool, rules),
         });
     }
 
@@ -295,10 +276,10 @@ impl Worker {
             return None;
         }
         let (store, tickets) =
-            (&*self.context.store, waiting.split_off(waiting.len().saturating_sub(CONFORMED_PER_COMMIT)));
+            (&*self.context.records.store, waiting.split_off(waiting.len().saturating_sub(CONFORMED_PER_COMMIT)));
         let conform = |txn: &mut Transaction, key: &Key| conformity::conform(txn, &key.id, pool);
-        let results = execute(store, self.context.retain, &tickets, conform).await;
-        if results.iter().any(|result| matches!(result, Err(Refusal::Store(_) | Refusal::Contended))) {
+        let results = self.context.records.run_each(&tickets, conform).await;
+        if results.iter().any(|result| result.as_ref().is_err_and(Refusal::is_transient)) {
             waiting.extend(tickets);
             return Some(store.now() + COMMIT_BACKOFF);
         }
@@ -310,9 +291,9 @@ impl Worker {
             let tickets = mail.records.keys().filter(|key| key.kind == Kind::Ticket);
             tickets.take(CONFORMED_PER_COMMIT).cloned().collect::<Vec<_>>()
         };
-        let (store, tickets) = (&*self.context.store, keys(&self.inbox.mail.lock()));
+        let (store, tickets) = (&*self.context.records.store, keys(&self.inbox.mail.lock()));
         // The feed rings for those that have ended, and so the next follow at once.
-        execute(store, self.context.retain, &tickets, |txn, key| conformity::end_if_stranded(txn, &key.id)).await;
+        self.context.records.run_each(&tickets, |txn, key| conformity::end_if_stranded(txn, &key.id)).await;
         (!tickets.is_empty()).then(|| store.now() + START_BACKOFF)
     }
 
@@ -322,64 +303,45 @@ impl Worker {
             return self.inbox.mail.lock().records.retain(|_, record| record.is_some());
         };
         let records = std::mem::take(&mut self.inbox.mail.lock().records);
-        let (few, now) = (records.len() <= INLINE_CHANGES, self.context.store.now());
+        let (few, now) = (records.len() <= INLINE_CHANGES, self.context.records.now());
         let apply = move || {
             queue.apply(records.into_iter().map(|(key, record)| Change { key, record }), now);
             queue
         };
-        self.queue = Some(if few { apply() } else { self.context.off_the_runtime(false, apply).await });
+        self.queue = Some(if few { apply() } else { on_a_thread(&self.context.baseline_threads, apply).await });
     }
 
     /// Runs a round if one is due, and commits its matches.
     async fn play(&mut self) {
         let context = Arc::clone(&self.context);
-        let is_due = |wake: Option<Time>| wake.is_some_and(|wake| wake <= context.store.now());
-        if !is_due(self.next_round()) {
-            return;
-        }
-        let room = self.room_for_matches().await;
-        let Some(mut queue) = self.queue.take_if(|queue| room > 0 && is_due(queue.next_wake())) else { return };
-        let has_rules = !queue.rules_version().is_empty();
-        let store = Arc::clone(&context.store);
+        let Some(queue) = self.queue.as_mut().filter(|_| self.hold_reason.is_none()) else { return };
+        let Some(room) = queue.room_for_round(&context.records).await else { return };
+        let Some(mut queue) = self.queue.take() else { return };
+        let (has_rules, records) = (!queue.rules_version().is_empty(), context.records.clone());
         let round = move || {
-            let (started, now) = (Instant::now(), store.now());
+            let (started, now) = (Instant::now(), records.now());
             let on_rayon = !has_rules && queue.engine().waiting_tickets() >= LONG_QUEUE;
-            let formings = if on_rayon { rayon::scope(|_| queue.round(now)) } else { queue.round(now) };
-            (queue, formings, started.elapsed())
+            let commits = if on_rayon { rayon::scope(|_| queue.round(now)) } else { queue.round(now) };
+            (queue, commits, started.elapsed())
         };
-        let (queue, mut formings, took) = context.off_the_runtime(has_rules, round).await;
+        let threads = if has_rules { &context.rules_threads } else { &context.baseline_threads };
+        let (queue, mut commits, took) = on_a_thread(threads, round).await;
         // A version that is in force hears of the matches that an earlier one makes while it starts.
-        if self
-            .inbox
-            .mail
-            .lock()
-            .pool
-            .as_ref()
-            .unwrap_or(&self.pool)
-            .as_ref()
-            .is_some_and(|pool| pool.has(Hook::Events))
-        {
-            formings.iter_mut().for_each(|forming| forming.tells_rules = true);
+        let latest_pool = self.inbox.mail.lock().pool.clone().unwrap_or_else(|| self.pool.clone());
+        if latest_pool.is_some_and(|pool| pool.has(Hook::Events)) {
+            for commit in &mut commits {
+                commit.tells_rules = true;
+            }
         }
         let queue = self.queue.insert(queue);
+        queue.commit(&context.records, commits, room, self.fence.as_ref()).await;
         self.last_round = took;
-
-        let fence = self.fence.as_ref();
-        let fitting = &formings[..room.min(formings.len())];
-        let mut results =
-            execute(&*context.store, context.retain, fitting, |txn, forming| forming::form(txn, forming, fence)).await;
-        results.resize_with(formings.len(), || Err(Refusal::Full("the pool has too many unassigned matches".into())));
-        queue.settle(formings, &results, context.store.now());
         self.meter.note_round(took);
         let wanted = self.pool.as_ref().and_then(|pool| pool.rules.as_ref());
         if queue.engine().rules_are_broken()
             && wanted.is_some_and(|rules| rules.version.version == queue.rules_version())
         {
             self.withdraw_rules().await;
-        }
-        if let Some(error) = results.iter().find_map(|result| result.as_ref().err()) {
-            tracing::debug!(queue = self.id.to_string(), %error, "matches were not committed, and will be formed again");
-            tokio::time::sleep(COMMIT_BACKOFF).await;
         }
     }
 
@@ -389,8 +351,7 @@ impl Worker {
             return;
         };
         let (failing, cause) = (version.version.as_str(), self.journal.last_error().unwrap_or_default());
-        let withdrawn =
-            execute_one(&*self.context.store, self.context.retain, |txn| pools::withdraw(txn, owner, failing, &cause));
+        let withdrawn = self.context.records.run(|txn| pools::withdraw(txn, owner, failing, &cause));
         if let Ok(Some(restored)) = withdrawn.await {
             tracing::error!(
                 pool = self.id.pool.as_str(),
@@ -405,7 +366,7 @@ impl Worker {
     /// Writes the queue's figures if they have changed, but not too often. Returns when to look again.
     async fn report(&mut self) -> Option<Time> {
         let (earlier, written_at) = &self.reported;
-        let (now, next) = (self.context.store.now(), *written_at + REPORT_PERIOD);
+        let (now, next) = (self.context.records.now(), *written_at + REPORT_PERIOD);
         // Players see the hold, so its news does not wait.
         let hold = self.queue.as_ref().and_then(|queue| queue.engine().hold_end()).map(crate::wire::timestamp);
         if now < next && hold == earlier.stats.and_then(|stats| stats.hold_end_time) {
@@ -414,12 +375,12 @@ impl Worker {
         let mut report = ReportRecord { rules: Some(self.journal.status()), ..ReportRecord::default() };
         if let (Some(queue), Some(rules)) = (&mut self.queue, &mut report.rules) {
             report.stats = Some(PoolStats { last_round_seconds: self.last_round.as_secs_f64(), ..queue.stats() });
-            report.is_paused = self.paused_until.is_some();
+            report.is_paused = queue.is_paused();
             report.recent_matches = queue.figures().recent_matches();
             report.wait_seconds = queue.figures().wait_quantiles();
             report.wait_model = Some(wait_model_to_wire(queue.figures().wait_model()));
             report.oldest_submitted_at = queue.oldest_submit_time().unwrap_or_default().0;
-            self.meter.note_waits(&queue.figures().take_new_waits());
+            self.meter.note_waits(&queue.figures().take_counted());
             rules.running_version = queue.rules_version().to_owned();
             rules.held_tickets = queue.engine().set_aside_count() as u32;
             if let Some(reason) = &self.hold_reason {
@@ -431,7 +392,7 @@ impl Worker {
         if report == *earlier {
             return None;
         }
-        let written = execute_one(&*self.context.store, self.context.retain, |txn| {
+        let written = self.context.records.run(|txn| {
             Fence::check(self.fence.as_ref(), txn)?;
             txn.put(&self.id.record_id(), &report);
             Ok(())

@@ -6,8 +6,8 @@ use super::{Measure, Text};
 
 /// A pool's constraints, and all the measures that they name by place.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct MatchRules {
-    pub constraints: Vec<MatchConstraint>,
+pub struct ConstraintSet {
+    pub list: Vec<MatchConstraint>,
     pub measures: Vec<Measure>,
 }
 
@@ -44,7 +44,7 @@ pub struct Bound {
     pub plus: f64,
 }
 
-impl MatchRules {
+impl ConstraintSet {
     /// A measure's place, which equal ones share.
     pub fn place_of(&mut self, measure: Measure) -> usize {
         self.measures.iter().position(|known| *known == measure).unwrap_or_else(|| {

@@ -8,18 +8,9 @@ use std::time::Duration;
 
 use super::party::{distinct, intersection};
 use super::{
-    Attributes, Bound, Form, Invalid, LATENCY, Measure, MeasureKind, Over, PlayerViews, PoolSettings, Reads,
+    Attributes, Bound, Form, Invalid, LATENCY, Measure, MeasureKind, Origin, Over, PlayerViews, PoolSettings, Reads,
     Requirement, Rule, Ticket, Value, Within,
 };
-
-/// Who sent a ticket.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Origin {
-    #[default]
-    Frontend,
-    Player,
-    CryMatch,
-}
 
 /// What spares a ticket some of the checks.
 #[derive(Debug, Clone, Copy, Default)]
@@ -69,8 +60,8 @@ impl PoolSettings {
     /// The loosest that the limits on latency ever are together. Infinite if there are none.
     fn widest_latency_ms(&self) -> f64 {
         let mut widest = self.max_latency_ms.widest_from(Duration::ZERO);
-        if let Some(latency) = self.rules.measures.iter().position(Measure::is_latency) {
-            for rule in self.rules.constraints.iter().map(|constraint| &constraint.rule) {
+        if let Some(latency) = self.constraints.measures.iter().position(Measure::is_latency) {
+            for rule in self.constraints.list.iter().map(|constraint| &constraint.rule) {
                 let limits = rule.starts().into_iter().map(|wait| rule.range_at(wait, latency).1);
                 widest = widest.min(limits.fold(0.0, f64::max));
             }
@@ -96,7 +87,7 @@ impl Applicant<'_> {
                 self.check_everyone_has(&affinity.attribute, needed, "a hard affinity")?;
             }
         }
-        for (place, measure) in pool.rules.measures.iter().enumerate() {
+        for (place, measure) in pool.constraints.measures.iter().enumerate() {
             let needed = match measure.kind.reads() {
                 _ if measure.is_latency() => {
                     self.check_everyone_has_latencies("a constraint of the pool")?;
@@ -116,7 +107,7 @@ impl Applicant<'_> {
 
     fn has_an_upper_bound(&self, place: usize) -> bool {
         let mut is_bounded = false;
-        for constraint in &self.pool.rules.constraints {
+        for constraint in &self.pool.constraints.list {
             constraint.rule.walk(&mut |rule| {
                 is_bounded |= matches!(rule, Rule::Within { measure, max: Some(_), .. } if *measure == place);
             });
@@ -234,7 +225,7 @@ impl Applicant<'_> {
     }
 
     fn check_constraints(&self) -> Result<(), Invalid> {
-        for constraint in &self.pool.rules.constraints {
+        for constraint in &self.pool.constraints.list {
             let is_broken_at = |wait| constraint.rule.parts_at(wait).into_iter().any(|part| self.alone_breaks(part));
             if is_broken_at(Duration::ZERO) && constraint.rule.starts().into_iter().all(is_broken_at) {
                 let problem = format_args!("break the constraint {:?} in any company", constraint.title());
@@ -247,7 +238,7 @@ impl Applicant<'_> {
     /// True only if no other players could bring a measure back within its bounds.
     fn alone_breaks(&self, rule: &Rule) -> bool {
         let Rule::Within { measure, min, max } = rule else { return false };
-        let measure = &self.pool.rules.measures[*measure];
+        let measure = &self.pool.constraints.measures[*measure];
         if !measure.teams.is_empty() || measure.among.is_some() || measure.over == Over::TeamGap || measure.is_latency()
         {
             return false;

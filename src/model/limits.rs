@@ -63,7 +63,7 @@ pub const POOLS: usize = 10_000;
 /// Waiting tickets in one pool.
 pub const WAITING_TICKETS: usize = 1_000_000;
 /// Pools in which one player waits at once. A match writes to all of its players' tickets.
-pub const POOLS_A_PLAYER: usize = 32;
+pub const POOLS_PER_PLAYER: usize = 32;
 /// Items in one `SubmitTickets`, `AckMatches` or `ImportRatings`.
 pub const BATCH_ITEMS: usize = 10_000;
 /// Tickets in one page of `ListTickets`, and ratings in one of `ListRatings`.

@@ -6,7 +6,7 @@ use pathfinding::kuhn_munkres::kuhn_munkres;
 use pathfinding::matrix::Matrix;
 use smallvec::SmallVec;
 
-use super::{Attributes, PartyRule, Player, PoolSettings, Rating, Scalar, TeamShape, Text, Ticket, Value};
+use super::{Attributes, PartyRule, Player, PoolSettings, Rating, RatingModel, Scalar, TeamShape, Text, Ticket, Value};
 
 impl Ticket {
     /// The ticket's own attributes, then those it lacks and its players have, then the pool's defaults. Its skill is
@@ -141,6 +141,15 @@ impl Ticket {
     pub(super) fn common_values(&self, name: &str, pool: &PoolSettings) -> Vec<Scalar> {
         let values: Option<Vec<_>> = (0..self.seats()).map(|index| self.attribute_of(index, name, pool)).collect();
         intersection(&values.iter().flatten().map(Cow::as_ref).collect::<Vec<_>>())
+    }
+}
+
+impl RatingModel {
+    /// The rating with which a player queued. One who came with a skill alone is as uncertain as a newcomer.
+    pub fn rating_in(&self, ticket: &Ticket, player: usize, pool: &PoolSettings) -> Rating {
+        let number = |name| ticket.attribute_of(player, name, pool).and_then(|value| value.number());
+        let sigma = number("sigma").unwrap_or(self.newcomer.sigma);
+        Rating { mu: number("mu").unwrap_or_else(|| ticket.skill(player, pool) + 3.0 * sigma), sigma }
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::{Invalid, PoolSettings, Text, Ticket, check_name, limits};
+use super::{Invalid, Text, check_name, limits};
 
 const SECONDS_PER_DAY: f64 = 86_400.0;
 
@@ -160,13 +160,6 @@ impl RatingModel {
             }
         };
         strengths.iter().map(chance).collect()
-    }
-
-    /// The rating with which a player queued. One who came with a skill alone is as uncertain as a newcomer.
-    pub fn rating_in(&self, ticket: &Ticket, player: usize, pool: &PoolSettings) -> Rating {
-        let number = |name| ticket.attribute_of(player, name, pool).and_then(|value| value.number());
-        let sigma = number("sigma").unwrap_or(self.newcomer.sigma);
-        Rating { mu: number("mu").unwrap_or_else(|| ticket.skill(player, pool) + 3.0 * sigma), sigma }
     }
 }
 

@@ -9,6 +9,10 @@ use super::{Invalid, Scalar, Text, Value, Within, check_name, check_number, chec
 /// In an affinity, the latency in the best region that two tickets share.
 pub const LATENCY: &str = "$latencyMs";
 
+/// The attributes that every player has.
+pub const BUILT_IN_ATTRIBUTES: [&str; 4] = [PARTY_SIZE, "$playerId", "$roles", "$regions"];
+pub const PARTY_SIZE: &str = "$partySize";
+
 /// A test of the other ticket.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Requirement {
@@ -160,4 +164,27 @@ pub(super) fn check_wishes(requirements: &[Requirement], affinities: &[Affinity]
     check_size("affinities", affinities.len(), limits::AFFINITIES, "affinities")?;
     (affinities.iter().enumerate())
         .try_for_each(|(index, affinity)| affinity.validate().within_item("affinities", index))
+}
+
+/// Refuses a requirement or an affinity on a built-in attribute that only constraints can read.
+pub fn check_readable(requirements: &[Requirement], affinities: &[Affinity]) -> Result<(), Invalid> {
+    let unreadable = |name: &str| {
+        let problem = format_args!("is {name}, which only constraints can read, so this would have no effect");
+        Err(Invalid::new("attribute", problem))
+    };
+    for (index, requirement) in requirements.iter().enumerate() {
+        let mut built_in = None;
+        requirement.walk(&mut |name, _| {
+            if name == LATENCY || BUILT_IN_ATTRIBUTES.contains(&name.as_str()) {
+                built_in = Some(name);
+            }
+        });
+        if let Some(name) = built_in {
+            return unreadable(name).within_item("requirements", index);
+        }
+    }
+    match affinities.iter().position(|affinity| BUILT_IN_ATTRIBUTES.contains(&affinity.attribute.as_str())) {
+        Some(index) => unreadable(&affinities[index].attribute).within_item("affinities", index),
+        None => Ok(()),
+    }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::invalid::check_not_negative;
 use super::requirement::check_wishes;
 use super::{
-    Affinity, Attributes, Form, Invalid, MatchRules, Measure, Origin, RatingModel, Reads, Requirement, Text, Ticket,
-    Within, check_name, check_number, check_size, is_within, limits,
+    Affinity, Attributes, ConstraintSet, Form, Invalid, Measure, Origin, PartyRule, RatingModel, Reads, Requirement,
+    Text, Ticket, Within, check_name, check_number, check_size, choices, is_within, limits,
 };
 
 /// For a ticket from a player token, which no backend is there to cancel.
@@ -26,6 +26,7 @@ pub struct PoolSettings {
     pub teams: Vec<TeamShape>,
     pub team_formation: TeamFormation,
     pub strategy: Strategy,
+    pub strategy_is_default: bool,
     /// `None` adapts to traffic.
     pub gather: Option<Duration>,
     pub requirements: Vec<Requirement>,
@@ -49,7 +50,7 @@ pub struct PoolSettings {
     pub accept: Option<Duration>,
     pub keep_alive: Option<Duration>,
     pub partition_by: Option<Text>,
-    pub rules: MatchRules,
+    pub constraints: ConstraintSet,
     pub attribute_defaults: Attributes,
     pub reserve_after: Option<Duration>,
     pub delivery: Delivery,
@@ -87,63 +88,54 @@ pub struct TeamShape {
     pub roles: Vec<(Text, usize)>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Strategy {
-    #[default]
-    QueueOrder,
-    Balanced,
-    LookAhead,
+choices! {
+    pub enum Strategy {
+        QueueOrder = "queueOrder",
+        Balanced = "balanced",
+        LookAhead = "lookAhead",
+    }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum TeamFormation {
-    #[default]
-    Optimal,
-    Snake,
+choices! {
+    pub enum TeamFormation {
+        Optimal = "optimal",
+        Snake = "snake",
+    }
 }
 
-/// How the players of a short match are shared among teams of one shape.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum ShortMatchTeams {
-    /// In even numbers, or there is no match.
-    #[default]
-    Spread,
-    /// Among as few teams as they fit.
-    Filled,
-    /// In numbers as even as the parties allow.
-    Uneven,
+choices! {
+    /// How the players of a short match are shared among teams of one shape.
+    pub enum ShortMatchTeams {
+        /// In even numbers, or there is no match.
+        Spread = "spread",
+        /// Among as few teams as they fit.
+        Filled = "filled",
+        /// In numbers as even as the parties allow.
+        Uneven = "uneven",
+    }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum OnRulesError {
-    #[default]
-    Hold,
-    Baseline,
+choices! {
+    pub enum OnRulesError {
+        Hold = "hold",
+        Baseline = "baseline",
+    }
 }
 
-/// How a party's number comes from its players'.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum PartyRule {
-    #[default]
-    Mean,
-    Min,
-    Max,
+choices! {
+    /// Whose wait drives widening.
+    pub enum RelaxBy {
+        Own = "own",
+        Oldest = "oldest",
+    }
 }
 
-/// Whose wait drives widening.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum RelaxBy {
-    #[default]
-    Own,
-    Oldest,
-}
-
-/// Where a player's `avoid` list applies.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum AvoidScope {
-    #[default]
-    Match,
-    Team,
+choices! {
+    /// Where a player's `avoid` list applies.
+    pub enum AvoidScope {
+        Match = "match",
+        Team = "team",
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -203,6 +195,7 @@ impl Default for PoolSettings {
             teams: Vec::new(),
             team_formation: TeamFormation::default(),
             strategy: Strategy::default(),
+            strategy_is_default: false,
             gather: None,
             requirements: Vec::new(),
             affinities: Vec::new(),
@@ -224,7 +217,7 @@ impl Default for PoolSettings {
             accept: None,
             keep_alive: None,
             partition_by: None,
-            rules: MatchRules::default(),
+            constraints: ConstraintSet::default(),
             attribute_defaults: Attributes::default(),
             reserve_after: None,
             delivery: Delivery::default(),
@@ -272,7 +265,7 @@ impl PoolSettings {
         let mut is_a_number = self.skill_names().contains(&name)
             || self.affinities.iter().any(|affinity| affinity.attribute == name && affinity.margin > 0.0)
             || self.measures_of(name).any(|measure| measure.kind.reads() == Reads::Number);
-        let filters = self.rules.measures.iter().filter_map(|measure| measure.filter.as_ref());
+        let filters = self.constraints.measures.iter().filter_map(|measure| measure.filter.as_ref());
         for requirement in self.requirements.iter().chain(filters) {
             requirement.walk(&mut |attribute, form| {
                 is_a_number |= attribute == name && matches!(form, Form::Within(_) | Form::Range { .. });
@@ -287,7 +280,7 @@ impl PoolSettings {
     }
 
     pub fn measures_of(&self, attribute: &str) -> impl Iterator<Item = &Measure> {
-        self.rules.measures.iter().filter(move |measure| measure.attribute == attribute)
+        self.constraints.measures.iter().filter(move |measure| measure.attribute == attribute)
     }
 
     /// Those of some sizes at which a match may start, once its oldest ticket has waited so long.
@@ -410,7 +403,7 @@ impl PoolSettings {
     }
 
     /// Refuses a valid ticket whose shape does not suit this pool. [`PoolSettings::check_eligible`] has the rest.
-    pub fn admit(&self, ticket: &Ticket) -> Result<(), Invalid> {
+    pub fn check_fits(&self, ticket: &Ticket) -> Result<(), Invalid> {
         let largest_team = self.teams.iter().map(|team| team.seats.max).max();
         let (room, place) = largest_team.map_or((self.seats.max, "a match"), |size| (size, "the largest team"));
         if ticket.seats() > room {

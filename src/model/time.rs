@@ -57,3 +57,8 @@ pub fn seconds(path: &str, seconds: f64) -> Result<Duration, Invalid> {
     }
     Ok(Duration::from_micros((seconds * 1e6).round() as u64))
 }
+
+/// An exponential backoff.
+pub fn doubled(first: Duration, doublings: u32, longest: Duration) -> Duration {
+    longest.min(first.saturating_mul(2_u32.saturating_pow(doublings)))
+}

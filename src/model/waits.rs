@@ -173,8 +173,9 @@ fn groups(mut scored: Vec<(f32, f32)>) -> Vec<(f32, Vec<f32>)> {
     centres.into_iter().map(group).collect()
 }
 
-fn evenly_spaced<T: Copy>(items: &[T], count: usize) -> impl Iterator<Item = T> {
-    (0..count).map(move |step| items[(2 * step + 1) * items.len() / (2 * count)])
+/// The middle item of each of so many equal stretches. None if there are no items.
+pub fn evenly_spaced<T: Copy>(items: &[T], count: usize) -> impl Iterator<Item = T> {
+    (0..count).filter_map(move |step| items.get((2 * step + 1) * items.len() / (2 * count)).copied())
 }
 
 /// The wait that the most of some rising waits are within `tolerance` of, but no further out than their quartiles.

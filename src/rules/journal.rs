@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::metrics::PoolMetrics;
-use super::server_log::{Allowance, LINES_A_SECOND, ServerLog};
+use super::server_log::{Allowance, LINES_PER_SECOND, ServerLog};
 use crate::engine::Hook;
 use crate::model::Text;
 use crate::state::system_time;
@@ -133,7 +133,7 @@ impl Journal {
         if dropped > 0 {
             entries.push(line(
                 "warn",
-                &format!("{dropped} lines were dropped; a module may log {LINES_A_SECOND} a second"),
+                &format!("{dropped} lines were dropped; a module may log {LINES_PER_SECOND} a second"),
             ));
         }
         let line = line(level, text);

@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use prost::Message;
 use prost_types::Struct;
 
-use super::bindings::{self, game};
-use crate::model::{Attributes, Invalid, PoolSettings, Ticket, Time, check_size, limits, seconds};
+use crate::model::{Attributes, Invalid, PoolSettings, Ticket, Time, Value, check_size, limits, seconds};
 use crate::wire::v1::{self, RememberedValue};
-use crate::wire::{attributes_from_wire, attributes_to_wire, time_from_wire, timestamp, valid_ticket};
+use crate::wire::{attributes_to_wire, time_from_wire, timestamp, valid_ticket};
 
 #[derive(Debug, Default)]
 pub struct Memory {
@@ -16,6 +15,16 @@ pub struct Memory {
     pub values: BTreeMap<String, Vec<RememberedValue>>,
     /// Those whose values have been written to.
     pub changed: BTreeSet<String>,
+}
+
+/// A value that the `events` hook wants remembered.
+pub struct Note {
+    /// `None` for the pool.
+    pub player: Option<String>,
+    pub name: String,
+    /// `None` forgets it.
+    pub value: Option<Value>,
+    pub lifetime_seconds: f64,
 }
 
 impl Memory {
@@ -52,32 +61,10 @@ impl Memory {
         Ok(ticket)
     }
 
-    /// Roughly what an owner's values take up.
-    pub fn bytes_of(&self, owner: &str) -> usize {
-        const OVERHEAD: usize = 128;
-        self.values.get(owner).map_or(0, |values| {
-            OVERHEAD + owner.len() + values.iter().map(|value| OVERHEAD + value.encoded_len()).sum::<usize>()
-        })
-    }
-
-    pub(super) fn recollection(&self, owner: &str, now: Time) -> game::Recollection {
-        let values = attributes_from_wire(self.as_attributes(owner, now).as_ref()).unwrap_or_default();
-        game::Recollection {
-            player: (owner != Self::POOL).then(|| owner.to_owned()),
-            values: bindings::attributes(&values),
-        }
-    }
-
     /// Takes all of one answer's notes, or none of them. `players` are the event's.
-    pub(super) fn write(
-        &mut self,
-        notes: Vec<game::Note>,
-        players: &[&str],
-        pool: &PoolSettings,
-        now: Time,
-    ) -> Result<(), Invalid> {
+    pub fn write(&mut self, notes: Vec<Note>, players: &[&str], pool: &PoolSettings, now: Time) -> Result<(), Invalid> {
         let mut written = BTreeMap::<String, Vec<RememberedValue>>::new();
-        for game::Note { player, name, value, lifetime_seconds } in notes {
+        for Note { player, name, value, lifetime_seconds } in notes {
             if let Some(stranger) = player.as_ref().filter(|player| !players.contains(&player.as_str())) {
                 return Err(Invalid::new("player", format_args!("is {stranger:.64?}, who is not in the match")));
             }
@@ -86,7 +73,7 @@ impl Memory {
                 .or_insert_with_key(|owner| self.alive(owner, now).cloned().collect());
             values.retain(|known| known.name != name);
             if let Some(value) = value {
-                let attributes = Attributes(vec![(name.as_str().into(), bindings::value_from_guest(value))]);
+                let attributes = Attributes(vec![(name.as_str().into(), value)]);
                 values.push(checked(attributes, lifetime_seconds, pool, now)?);
             }
             check_size("memory", values.len(), limits::MEMORY_VALUES, "values")?;
@@ -100,7 +87,7 @@ impl Memory {
         Ok(())
     }
 
-    fn as_attributes(&self, owner: &str, now: Time) -> Option<Struct> {
+    pub fn as_attributes(&self, owner: &str, now: Time) -> Option<Struct> {
         let fields: BTreeMap<_, _> =
             self.alive(owner, now).filter_map(|one| Some((one.name.clone(), one.value.clone()?))).collect();
         (!fields.is_empty()).then_some(Struct { fields })

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 /// A module may log this many lines at once, and then this many a second.
 const BURST_LINES: f64 = 100.0;
-pub const LINES_A_SECOND: f64 = 10.0;
+pub const LINES_PER_SECOND: f64 = 10.0;
 /// An error is not repeated within this time.
 const REPEAT_PERIOD: Duration = Duration::from_secs(10);
 
@@ -73,7 +73,7 @@ impl Allowance {
     /// If a line may go out, how many were dropped before it.
     pub fn take(&mut self) -> Option<u64> {
         let idle = std::mem::replace(&mut self.refilled, Instant::now()).elapsed();
-        self.lines = BURST_LINES.min(self.lines + LINES_A_SECOND * idle.as_secs_f64());
+        self.lines = BURST_LINES.min(self.lines + LINES_PER_SECOND * idle.as_secs_f64());
         if self.lines < 1.0 {
             self.dropped += 1;
             return None;

@@ -5,29 +5,21 @@ use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
 use async_trait::async_trait;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use tokio::sync::{broadcast, oneshot};
 
 use super::disk::Disk;
-use super::table::{Staged, Table, Verdict};
+use super::shared_table::SharedTable;
+use super::table::Table;
 use super::writer::{DISK_BACKLOG, DiskWriter, Job};
 use super::{Batch, Change, Feed, Key, Outcome, Record, Store, StoreError, system_time};
 use crate::model::{Text, Time};
 
-/// A feed that falls this many commits behind starts over from a snapshot.
-const FEED_BACKLOG: usize = 1 << 15;
-
 pub struct LocalStore {
-    shared: Arc<Shared>,
+    shared: Arc<SharedTable>,
     writer: Option<Writer>,
     /// Takes the place of the system's clock, in a simulation.
     virtual_time: Mutex<Option<Time>>,
-}
-
-pub(super) struct Shared {
-    pub table: RwLock<Table>,
-    feed: broadcast::Sender<Arc<[Change]>>,
-    pub outage: Mutex<Option<StoreError>>,
 }
 
 struct Writer {
@@ -38,14 +30,14 @@ struct Writer {
 impl LocalStore {
     /// A store that forgets all when dropped. Its calls never wait.
     pub fn in_memory() -> Self {
-        Self { shared: Shared::new(Table::default()), writer: None, virtual_time: Mutex::default() }
+        Self { shared: SharedTable::new(Table::default()), writer: None, virtual_time: Mutex::default() }
     }
 
     /// Opens or creates a data folder, and holds it until the store is dropped.
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
         let mut table = Table::default();
         let disk = Disk::open(folder, |key, record, slot| table.apply(&key, Some(record), slot))?;
-        let shared = Shared::new(table);
+        let shared = SharedTable::new(table);
         let (jobs, queue) = std::sync::mpsc::sync_channel(DISK_BACKLOG);
         let writer = DiskWriter::new(disk, Arc::clone(&shared));
         let thread = std::thread::Builder::new().name("store".into()).spawn(move || writer.run(&queue));
@@ -65,44 +57,6 @@ impl Drop for LocalStore {
         if let Some(Writer { jobs, thread }) = self.writer.take() {
             drop(jobs);
             thread.join().ok();
-        }
-    }
-}
-
-impl Shared {
-    fn new(table: Table) -> Arc<Self> {
-        Arc::new(Self {
-            table: RwLock::new(table),
-            feed: broadcast::Sender::new(FEED_BACKLOG),
-            outage: Mutex::new(None),
-        })
-    }
-
-    fn commit_in_memory(&self, batches: Vec<Batch>) -> Vec<Outcome> {
-        let mut changes = Vec::with_capacity(batches.iter().map(|batch| batch.changes.len()).sum());
-        let nothing_staged = Staged::default();
-        let mut table = self.table.write();
-        let apply = |batch: Batch| match table.judge(&batch, &nothing_staged) {
-            Verdict::Report(outcome) => outcome,
-            Verdict::Apply => {
-                for change in batch.changes {
-                    changes.extend(change.key.kind.is_announced().then(|| change.clone()));
-                    table.apply(&change.key, change.record, 0);
-                }
-                Outcome::Applied
-            }
-        };
-        let outcomes = batches.into_iter().map(apply).collect();
-        // Still under the lock, so that feeds see commits in the order that they were applied.
-        self.announce(changes);
-        outcomes
-    }
-
-    pub fn announce(&self, mut changes: Vec<Change>) {
-        changes.retain(|change| change.key.kind.is_announced());
-        if !changes.is_empty() {
-            // With no feed open there is nobody to tell.
-            self.feed.send(changes.into()).ok();
         }
     }
 }

@@ -5,10 +5,12 @@
 
 mod disk;
 mod follow;
+mod kinds;
 mod local;
 mod private;
 mod record;
 mod redis;
+mod shared_table;
 mod table;
 mod writer;
 
@@ -18,9 +20,10 @@ use async_trait::async_trait;
 
 pub use self::disk::COMPILED_FOLDER;
 pub use self::follow::{News, follow, read_list};
+pub use self::kinds::Kind;
 pub use self::local::LocalStore;
 pub use self::private::{create_private_folder, make_private, private_file};
-pub use self::record::{Batch, Change, Key, Kind, Listing, Outcome, Record, Version};
+pub use self::record::{Batch, Change, Key, Listing, Outcome, Record, Stored, Version};
 pub use self::redis::{RedisOptions, RedisStore};
 use crate::model::{Text, Time};
 

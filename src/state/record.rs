@@ -2,56 +2,8 @@
 
 use bytes::{Buf, BufMut, Bytes};
 
+use super::kinds::{Kind, OfKind};
 use crate::model::{Text, Time};
-
-/// The table of kinds: each one's letter, and whether feeds tell of it.
-macro_rules! kinds {
-    ($($kind:ident = $letter:literal, $is_announced:literal;)*) => {
-        /// What a record is about. The letters are stored, and never change.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[repr(u8)]
-        pub enum Kind {
-            $($kind = $letter,)*
-        }
-
-        impl Kind {
-            pub const ALL: &[Kind] = &[$(Kind::$kind),*];
-
-            /// Feeds leave out modules, which are large, and what no mirror needs.
-            pub fn is_announced(self) -> bool {
-                match self {
-                    $(Kind::$kind => $is_announced,)*
-                }
-            }
-        }
-    };
-}
-
-kinds! {
-    Tally = b'a', true;
-    Backfill = b'b', true;
-    ReadyCheck = b'c', true;
-    Delivery = b'd', true;
-    Event = b'e', true;
-    Changes = b'f', false;
-    Rating = b'g', false;
-    Samples = b'h', false;
-    Ladder = b'i', false;
-    LatestGame = b'j', false;
-    Cooldown = b'k', false;
-    Lease = b'l', true;
-    Match = b'm', true;
-    Node = b'n', true;
-    Pool = b'o', true;
-    Player = b'p', false;
-    Report = b'r', true;
-    Shadow = b's', false;
-    Ticket = b't', true;
-    ModuleUse = b'u', true;
-    Module = b'w', false;
-    Game = b'x', false;
-    Memory = b'y', false;
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
@@ -96,6 +48,8 @@ pub struct Batch {
     pub expected: Vec<(Key, Option<Version>)>,
     /// A list that must be shorter than this.
     pub room_in: Option<(Text, usize)>,
+    /// It brings tickets, matches or a pool nearer to their end. A store that is full still takes it.
+    pub is_ending: bool,
     /// No key comes twice.
     pub changes: Vec<Change>,
 }
@@ -110,12 +64,16 @@ pub enum Outcome {
     Full,
 }
 
-impl Kind {
-    /// Whether release 0.1.0 lacks the kind.
-    pub fn is_recent(self) -> bool {
-        !b"blmnoprtuw".contains(&(self as u8))
+/// Reads a stored message from its record.
+pub trait Stored: OfKind {
+    fn from_record(record: &Record) -> Option<Self> {
+        Self::decode(record.value.clone()).ok().filter(|_| !record.is_unreadable())
     }
+}
 
+impl<M: OfKind> Stored for M {}
+
+impl Kind {
     pub fn key(self, id: impl Into<Text>) -> Key {
         Key { kind: self, id: id.into() }
     }

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use super::disk::{Disk, Write};
-use super::local::Shared;
+use super::shared_table::SharedTable;
 use super::table::{Staged, Table, Verdict};
-use super::{Batch, Key, Kind, Outcome, StoreError};
+use super::{Batch, Change, Key, Outcome, StoreError};
 
 /// Past this many commits waiting for the disk, callers are turned away.
 pub const DISK_BACKLOG: usize = 1 << 16;
@@ -20,8 +20,8 @@ pub const DISK_BACKLOG: usize = 1 << 16;
 const RETRY_PERIOD: Duration = Duration::from_millis(500);
 /// A full disk is searched for room at most one part in so many of the time, as that reads the whole file.
 const SEARCH_TIME_SHARE: u32 = 5;
-/// On a full disk a record may grow by this much, which is room for the time and the reason of its end.
-const ENDING_BYTES: usize = 128;
+/// On a full disk a record may grow by this much, which is room for a claim or a renewal.
+const SLACK_BYTES: usize = 128;
 /// A commit takes new pages before it frees the old. On a full disk it ends once it has touched this much.
 const SMALL_COMMIT_BYTES: usize = 256 << 10;
 const PAGE_BYTES: usize = 4 << 10;
@@ -33,14 +33,14 @@ pub struct Job {
 
 pub struct DiskWriter {
     disk: Disk,
-    shared: Arc<Shared>,
+    shared: Arc<SharedTable>,
     /// The keys of a write that failed, and may have reached the disk all the same.
     in_doubt: Vec<Key>,
     next_search_for_room: Instant,
 }
 
 impl DiskWriter {
-    pub fn new(disk: Disk, shared: Arc<Shared>) -> Self {
+    pub fn new(disk: Disk, shared: Arc<SharedTable>) -> Self {
         *shared.outage.lock() = disk.is_full().then(disk_is_full);
         Self { disk, shared, in_doubt: Vec::new(), next_search_for_room: Instant::now() }
     }
@@ -156,22 +156,14 @@ fn disk_is_full() -> StoreError {
     StoreError::Unavailable("the disk is full; until it has room, tickets can end and none can come".into())
 }
 
-const LEFT_BY_AN_END: &[Kind] =
-    &[Kind::Event, Kind::Cooldown, Kind::Delivery, Kind::Game, Kind::LatestGame, Kind::Changes];
-
-/// Whether a batch adds a record, or removes none and makes one larger than its end would.
-/// What the end of a match or of a pool leaves behind is a part of that end, and so does not count.
+/// Whether a batch that is no ending adds a record, or makes one much larger.
 fn takes_room(batch: &Batch, table: &Table) -> bool {
-    let (mut removes, mut enlarges) = (false, false);
-    for change in &batch.changes {
-        match (table.get(&change.key), &change.record) {
-            (None, Some(_)) if LEFT_BY_AN_END.contains(&change.key.kind) => {}
-            (None, Some(_)) => return true,
-            (Some(old), Some(new)) => enlarges |= new.value.len() > old.value.len() + ENDING_BYTES,
-            (old, None) => removes |= old.is_some(),
-        }
-    }
-    enlarges && !removes
+    let adds_bytes = |Change { key, record }: &Change| match (table.get(key), record) {
+        (_, None) => false,
+        (None, Some(_)) => true,
+        (Some(old), Some(new)) => new.value.len() > old.value.len() + SLACK_BYTES,
+    };
+    !batch.is_ending && batch.changes.iter().any(adds_bytes)
 }
 
 /// The keys that were on disk before a failed write, and one more so that the write is tried again in any case.

@@ -15,7 +15,7 @@ use prost::{Message, Name};
 use prost_reflect::{DynamicMessage, EnumDescriptor, FieldDescriptor, Kind, MapKey, MessageDescriptor, Value};
 use prost_types::value::Kind as Any;
 
-use crate::model::{Invalid, Within, check_exact, limits};
+use crate::model::{Choice, Invalid, Within, check_exact, limits};
 
 /// One parsed JSON value, and the text that it came from.
 pub struct Document<'a> {
@@ -128,6 +128,10 @@ fn folded(key: &str) -> impl Iterator<Item = char> {
 
 fn same_key(a: &str, b: &str) -> bool {
     folded(a).eq(folded(b))
+}
+
+pub fn choice_from_wire<T: Choice>(path: &str, text: &str) -> Result<T, Invalid> {
+    read_choice(path, text, T::NAMES)
 }
 
 /// Reads one of a setting's named choices, in any case. Empty text gives the default.

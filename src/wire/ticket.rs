@@ -31,7 +31,7 @@ pub fn ticket_from_wire(wire: &v1::Ticket) -> Result<Ticket, Invalid> {
 /// The ticket, if it is well formed and the pool takes it.
 pub fn valid_ticket(wire: &v1::Ticket, pool: &PoolSettings) -> Result<Ticket, Invalid> {
     let ticket = ticket_from_wire(wire)?;
-    pool.admit(&ticket)?;
+    pool.check_fits(&ticket)?;
     Ok(ticket)
 }
 
@@ -121,7 +121,7 @@ pub(super) fn player_from_wire(wire: &v1::Player) -> Result<Player, Invalid> {
     })
 }
 
-pub(super) fn affinities_from_wire(wire: &[v1::Affinity]) -> Vec<Affinity> {
+pub fn affinities_from_wire(wire: &[v1::Affinity]) -> Vec<Affinity> {
     let affinity = |wire: &v1::Affinity| Affinity {
         attribute: wire.attribute.as_str().into(),
         margin: wire.margin,
@@ -132,11 +132,11 @@ pub(super) fn affinities_from_wire(wire: &[v1::Affinity]) -> Vec<Affinity> {
     wire.iter().map(affinity).collect()
 }
 
-pub(super) fn requirements_from_wire(field: &str, wire: &[v1::Requirement]) -> Result<Vec<Requirement>, Invalid> {
+pub fn requirements_from_wire(field: &str, wire: &[v1::Requirement]) -> Result<Vec<Requirement>, Invalid> {
     each(field, wire, requirement_from_wire)
 }
 
-pub(super) fn requirement_from_wire(wire: &v1::Requirement) -> Result<Requirement, Invalid> {
+pub fn requirement_from_wire(wire: &v1::Requirement) -> Result<Requirement, Invalid> {
     let v1::Requirement { attribute, one_of, none_of, min, max, within, shared, any, relax: steps } = wire;
     let fields =
         FormFields { one_of, none_of, min: *min, max: *max, within: *within, shared: *shared, any, drop: false };

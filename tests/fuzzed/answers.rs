@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use matchwright::engine::{Contender, Engine, Handle, Hook, HookFailed, Hooks, Offer, QueueFacts};
 use matchwright::model::{Entry, Lineup, Player, Seat, Seats, Ticket, Time};
-use matchwright::wire::{Document, settings_from_wire};
+use matchwright::settings::settings_from_wire;
+use matchwright::wire::Document;
 
 const POOLS: [&str; 4] = [
     r#"{"matchSize": 3}"#,

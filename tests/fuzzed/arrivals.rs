@@ -5,8 +5,10 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use matchwright::config::{Config, RulesLimits, TextFile};
+use matchwright::offline::Happening;
+use matchwright::offline::simulation::{Estimates, read_arrivals, simulate};
 use matchwright::rules::Host;
-use matchwright::simulate::{Happening, read_arrivals, simulate};
+use matchwright::wasm::{self, Fuel};
 
 const CONFIG: &str = r#"{"pools": {
     "a": {"teams": [{"count": 2, "size": 2, "minSize": 0, "roles": {"x": 1}}], "fillWaitSeconds": 5, "acceptSeconds": 9},
@@ -16,7 +18,7 @@ const CONFIG: &str = r#"{"pools": {
 pub fn run(bytes: &[u8]) {
     static SETTING: LazyLock<(Config, Host)> = LazyLock::new(|| {
         let config = Config::parse(&TextFile { name: String::new(), text: CONFIG.into() }, Path::new(""));
-        (config.unwrap(), Host::new(RulesLimits::default(), None).unwrap())
+        (config.unwrap(), wasm::host(RulesLimits::default(), None, Fuel::Uncounted).unwrap())
     });
     let Ok(file) = TextFile::decode(Path::new("arrivals"), bytes.to_vec()) else { return };
     let script = match read_arrivals(&file, "default", &SETTING.0) {
@@ -32,5 +34,5 @@ pub fn run(bytes: &[u8]) {
         }
         Ok(())
     };
-    simulate(&SETTING.0, &SETTING.1, &script, &mut check).unwrap();
+    simulate(&SETTING.0, &SETTING.1, &script, Estimates::Made, &mut check).unwrap();
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use matchwright::config::{Config, TextFile};
 use matchwright::engine::Engine;
-use matchwright::wire::settings_from_wire;
+use matchwright::settings::settings_from_wire;
 
 pub fn run(bytes: &[u8]) {
     let Ok(file) = TextFile::decode(Path::new("config.json"), bytes.to_vec()) else { return };

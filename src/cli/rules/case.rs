@@ -8,9 +8,13 @@ use prost::Message;
 use prost_types::value::Kind;
 
 use crate::model::{Invalid, PoolSettings, Time, Within, seconds};
+use crate::settings::check_new_settings;
 use crate::wire::internal::event_record::Kind as EventKind;
 use crate::wire::internal::{EventRecord, PastMatch, RulesCase, TicketRecord};
-use crate::wire::{read_choice, settings_from_wire, ticket_from_wire, v1, valid_ticket};
+use crate::wire::{read_choice, ticket_from_wire, v1, valid_ticket};
+
+/// The name of every case's pool.
+pub const POOL: &str = "test";
 
 /// A match in a form that ignores order: its sets of ids. With no teams, one set of ticket ids.
 pub type Shape = BTreeSet<BTreeSet<String>>;
@@ -29,7 +33,7 @@ pub struct Case {
 
 impl Case {
     pub fn read(case: RulesCase) -> Result<Self, Invalid> {
-        let settings = settings_from_wire(&case.pool.clone().unwrap_or_default()).within("pool")?;
+        let settings = check_new_settings(&case.pool.clone().unwrap_or_default()).within("pool")?;
         check_ids(&case)?;
         for (index, wire) in case.tickets.iter().enumerate() {
             valid_ticket(wire, &settings).within_item("tickets", index)?;
@@ -114,7 +118,7 @@ fn event(past: &PastMatch, index: usize, at: Time) -> Result<EventRecord, Invali
     };
     Ok(EventRecord {
         kind: read_choice("event", &past.event, &kinds)?.into(),
-        r#match: Some(v1::Match { id: format!("m{}", index + 1), teams, ..v1::Match::default() }),
+        r#match: Some(v1::Match { id: format!("m{}", index + 1), pool: POOL.into(), teams, ..v1::Match::default() }),
         tickets: past.tickets.iter().map(record).collect(),
         leavers: past.leavers.clone(),
         ranks: past.ranks.clone(),

@@ -10,20 +10,21 @@ use anyhow::{Result, bail, ensure};
 use prost_types::Struct;
 
 use super::MODULE_FILE;
-use super::case::{Case, shape};
-use super::observe::indented;
+use super::case::{Case, POOL, shape};
 use crate::cli::config::{compile, offline_host_with};
-use crate::cli::{note, plain};
+use crate::cli::{indented, note, plain};
 use crate::config::{Config, RulesLimits, TextFile};
-use crate::engine::{Handle, Hook, Hooks};
-use crate::model::{Entry, limits};
-use crate::rules::bindings::NOTHING_ELSE;
-use crate::rules::{self, Fuel, Guest, Journal, Memory, Module, Rejection, Trial};
+use crate::engine::{Handle, Hook};
+use crate::lifecycle::QueueId;
+use crate::model::{Entry, Origin, limits};
+use crate::offline::{Intake, LeftOut, OfflinePool, explaining_engine};
+use crate::rules::{Journal, LoadedRules, Module, RunningRules};
+use crate::wasm::Fuel;
+use crate::wasm::bindings::NOTHING_ELSE;
 use crate::wire::{attributes_to_wire, ticket_from_wire, v1, value_to_json};
 
 /// Symmetry is checked over all pairs, so only among this many of a case's tickets.
 const PAIRED_TICKETS: usize = 200;
-const POOL: &str = "test";
 
 /// What came of one case.
 #[derive(Default)]
@@ -80,75 +81,60 @@ fn say(line: impl std::fmt::Display) -> io::Result<()> {
 }
 
 impl Case {
-    fn run(&self, module: &Arc<Module>, limits: RulesLimits) -> Result<Verdict> {
-        let (intake, mut faults) = (Journal::new(POOL), Vec::new());
-        let entries = self.admitted(&mut self.start(module, &intake)?, &mut faults)?;
-        faults.extend(intake.last_error());
-        let trial = Trial::run(Some((Arc::clone(module), self.params())), POOL, &self.settings, &entries, self.now)?;
-        faults.extend(trial.failure());
-        faults.extend(self.wrong_matches(&trial.matches));
-        faults.extend(self.wrong_roles(&trial.matches));
+    fn run(&self, module: &Arc<dyn Module>, limits: RulesLimits) -> Result<Verdict> {
+        let (rules, stated) = (LoadedRules::new(Arc::clone(module), self.params()), self.stated.pool.clone());
+        let pool = OfflinePool::new(POOL, &stated.unwrap_or_default(), &self.settings, Some(rules.clone()), self.now)?;
+        let mut faults = Vec::new();
+        let entries = self.admitted(&pool, &mut faults)?;
+        let (trial, matches) = pool.try_entries(&entries, self.now)?;
+        faults.extend(pool.failure_in(&trial));
+        faults.extend(self.wrong_matches(&matches));
+        faults.extend(self.wrong_roles(&matches));
         for (id, expected) in &self.stated.match_attributes {
-            let formed = trial.matches.iter().find(|formed| formed.ticket_ids.contains(id));
+            let formed = matches.iter().find(|formed| formed.ticket_ids.contains(id));
             faults.extend(wrong_attributes(
                 &format!("the match of {id:?}"),
                 expected,
                 formed.and_then(|formed| formed.attributes.as_ref()),
             ));
         }
-        faults.extend(self.wrong_reasons(module, &entries)?);
-        faults.extend(trial.cut_short.then(|| "the round was cut short by its budget".to_owned()));
-        if trial.offer.hooks.contains(&Hook::Requirements) {
-            faults.extend(self.wrong_pairs(module, &entries)?);
+        faults.extend(self.wrong_reasons(&rules, &entries)?);
+        faults.extend(trial.cut_short_after.map(|_| "the round was cut short by its budget".to_owned()));
+        if pool.offer.hooks.contains(&Hook::Requirements) {
+            faults.extend(self.wrong_pairs(&rules, &entries)?);
         }
 
-        let (intake, round) = (intake.lock(), trial.journal.lock());
-        // Both instances log whatever `start` does.
-        let called_intake = intake.hooks.iter().any(|cost| cost.calls > 0);
-        let lines = intake.lines.iter().filter(|_| called_intake).chain(&round.lines);
-        let mut notes: Vec<_> = lines.map(|line| format!("{}: {}", line.level, line.text)).collect();
-        let (costs, fuel) = (|| round.hooks.iter().chain([&round.loading]), intake.fuel + round.fuel);
+        let journal = pool.journal.lock();
+        let mut notes: Vec<_> = journal.lines.iter().map(|line| format!("{}: {}", line.level, line.text)).collect();
+        notes.extend(pool.in_force.unused());
+        let of_intake: Duration =
+            [Hook::Admit, Hook::Events].map(|hook| journal.hooks[hook as usize].total).iter().sum();
+        let (costs, fuel) = (|| journal.hooks.iter().chain([&journal.loading]), journal.fuel);
         notes.push(format!(
             "longest call {:.2?} of {:?}, round {:.2?} of {:?}, memory {:.1} of {} MiB, fuel {fuel}",
-            costs().chain(&intake.hooks).map(|cost| cost.longest).max().unwrap_or_default(),
+            costs().map(|cost| cost.longest).max().unwrap_or_default(),
             limits.call,
-            costs().map(|cost| cost.total).sum::<Duration>(),
+            costs().map(|cost| cost.total).sum::<Duration>() - of_intake,
             limits.round,
-            round.peak_memory_bytes.max(intake.peak_memory_bytes) as f64 / f64::from(1 << 20),
+            journal.peak_memory_bytes as f64 / f64::from(1 << 20),
             limits.memory_bytes >> 20,
         ));
         Ok(Verdict { faults, notes, fuel })
     }
 
-    fn start(&self, module: &Arc<Module>, journal: &Journal) -> Result<Guest> {
-        let params = rules::params_json(self.params());
-        Ok(Guest::start(Arc::clone(module), POOL, Arc::clone(&self.settings), params, journal.clone(), self.now)?)
-    }
-
-    /// Tells the rules of the history, and has them admit the tickets.
-    fn admitted(&self, guest: &mut Guest, faults: &mut Vec<String>) -> Result<Vec<Entry>> {
-        let (mut memory, mut entries) = (Memory::default(), Vec::new());
+    /// Tells the rules of the history, and takes the tickets in.
+    fn admitted(&self, pool: &OfflinePool, faults: &mut Vec<String>) -> Result<Vec<Entry>> {
+        let (mut intake, mut entries) = (Intake::new([pool.clone()], Duration::ZERO, self.now)?, Vec::new());
         for event in &self.history {
-            // A failure is in the journal.
-            guest.tell(event, &mut memory).ok();
+            intake.tell(event)?;
         }
         for (arrival, (sent, &submitted_at)) in (0..).zip(self.stated.tickets.iter().zip(&self.submitted_at)) {
-            let id = &sent.id;
-            let admitted = guest.admit(sent.clone(), &memory, submitted_at);
-            if let Ok(wire) = &admitted
-                && let Err(invalid) = self.settings.check_eligible(&ticket_from_wire(wire)?, guest.exemptions())
-            {
-                match self.stated.refused.get(id) {
-                    Some(expected) if invalid.to_string().contains(expected) => {}
-                    Some(_) => faults.push(format!("{id:?}: {invalid}")),
-                    None => note(plain(&format!("{id:?} is left out: {invalid}"))),
-                }
-                continue;
-            }
-            match (admitted, self.stated.refused.get(id)) {
-                (Ok(wire), expected_refusal) => {
+            let (id, wire) = (&sent.id, v1::Ticket { pool: POOL.into(), ..sent.clone() });
+            intake.set_time(submitted_at);
+            match (intake.admit(&ticket_from_wire(&wire)?, &wire, Origin::Frontend), self.stated.refused.get(id)) {
+                (Ok(amended), expected_refusal) => {
                     faults.extend(expected_refusal.map(|_| format!("{id:?} is admitted, and should be refused")));
-                    let ticket = ticket_from_wire(&wire)?;
+                    let ticket = ticket_from_wire(&amended.unwrap_or(wire))?;
                     if let Some(expected) = self.stated.attributes.get(id) {
                         let all = attributes_to_wire(&ticket.all_attributes(&self.settings));
                         faults.extend(wrong_attributes(&format!("{id:?}"), expected, all.as_ref()));
@@ -156,11 +142,14 @@ impl Case {
                     let skips = self.stated.skips.get(id).copied().unwrap_or(0);
                     entries.push(Entry { ticket, submitted_at, arrival, skips, ..Entry::default() });
                 }
-                (Err(Rejection::Refused(reason)), Some(expected)) if reason.contains(expected) => {
+                (Err(LeftOut { refusal, .. }), Some(expected)) if refusal.to_string().contains(expected) => {
                     let has_attributes = self.stated.attributes.contains_key(id);
                     faults.extend(has_attributes.then(|| format!("{id:?} is refused, and so has no attributes")));
                 }
-                (Err(rejection), _) => faults.push(format!("{id:?}: {rejection}")),
+                (Err(LeftOut { refusal, is_by_the_rules: false }), None) => {
+                    note(plain(&format!("{id:?} is left out: {refusal}")));
+                }
+                (Err(LeftOut { refusal, .. }), _) => faults.push(format!("{id:?}: {refusal}")),
             }
         }
         Ok(entries)
@@ -193,20 +182,17 @@ impl Case {
         self.stated.roles.iter().filter_map(fault).collect()
     }
 
-    fn wrong_reasons(&self, module: &Arc<Module>, entries: &[Entry]) -> Result<Vec<String>> {
+    fn wrong_reasons(&self, rules: &LoadedRules, entries: &[Entry]) -> Result<Vec<String>> {
         let mut faults = Vec::new();
         for (id, expected) in &self.stated.reasons {
             let journal = Journal::about(id);
-            let (mut engine, _) = Trial::engine(
-                Some((Arc::clone(module), self.params())),
-                POOL,
-                &self.settings,
-                entries,
-                &journal,
-                self.now,
-            )?;
-            if let Some(handle) = entries.iter().position(|entry| entry.ticket.id == id) {
-                engine.explain(handle as Handle, self.now);
+            if let Some(own) = entries.iter().find(|entry| entry.ticket.id == id) {
+                let queue = QueueId::of(&own.ticket, &self.settings);
+                let is_beside_it =
+                    |other: &&Entry| other.ticket.id != id && QueueId::of(&other.ticket, &self.settings) == queue;
+                let entries: Vec<_> =
+                    std::iter::once(own).chain(entries.iter().filter(is_beside_it)).cloned().collect();
+                explaining_engine(&entries, &self.settings, Some(rules), &journal, self.now)?.explain(0, self.now);
             }
             let (reasons, _) = journal.findings();
             if !reasons.iter().any(|reason| reason.contains(expected)) {
@@ -217,21 +203,21 @@ impl Case {
     }
 
     /// Puts every pair to the `requirements` hook. It must be symmetric, and keep any promise to read nothing else.
-    fn wrong_pairs(&self, module: &Arc<Module>, entries: &[Entry]) -> Result<Vec<String>> {
-        let mut guest = self.start(module, &Journal::new(POOL))?;
+    fn wrong_pairs(&self, rules: &LoadedRules, entries: &[Entry]) -> Result<Vec<String>> {
+        let mut guest = rules.start(POOL, &self.settings, &Journal::new(POOL), self.now)?;
         let handles = 0..entries.len().min(PAIRED_TICKETS) as Handle;
         handles.clone().zip(entries).for_each(|(handle, entry)| guest.remember(handle, Arc::new(entry.clone())));
         guest.begin_round(self.now);
         let pairs = handles.clone().flat_map(|a| handles.clone().filter(move |b| *b != a).map(move |b| (a, b)));
-        let allowed_pairs = |guest: &mut Guest| {
+        let allowed_pairs = |guest: &mut dyn RunningRules| {
             let mut allowed = BTreeSet::new();
             for (a, b) in pairs.clone() {
                 allowed.extend(guest.allowed(a, &[b]).ok()?.contains(&b).then_some((a, b)));
             }
             Some(allowed)
         };
-        let by_kind = allowed_pairs(&mut guest);
-        let by_ticket = if guest.stop_reusing_answers() { allowed_pairs(&mut guest) } else { by_kind.clone() };
+        let by_kind = allowed_pairs(&mut *guest);
+        let by_ticket = if guest.stop_reusing_answers() { allowed_pairs(&mut *guest) } else { by_kind.clone() };
         let (Some(by_kind), Some(by_ticket)) = (by_kind, by_ticket) else { return Ok(Vec::new()) };
 
         let ids = |&(a, b): &(Handle, Handle)| (&entries[a as usize].ticket.id, &entries[b as usize].ticket.id);

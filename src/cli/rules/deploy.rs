@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::module_path;
-use super::observe::indented;
 use crate::cli::client::{Answer, Connection, json_argument};
-use crate::cli::{plain, pool::lineup};
+use crate::cli::pool::lineup;
+use crate::cli::{indented, plain};
 use crate::config::read_bytes;
 use crate::model::limits;
 use crate::wire::v1;
@@ -77,6 +77,7 @@ pub async fn push(Push { module, pool, params, dry_run, shadow, label, expect, c
             logs,
             replay,
             current_replay,
+            unused,
         } = response;
         let mut lines: Vec<_> = logs.iter().map(|line| format!("{}: {}", line.level, plain(&line.text))).collect();
         lines.push(format!(
@@ -84,6 +85,7 @@ pub async fn push(Push { module, pool, params, dry_run, shadow, label, expect, c
             hooks.join(", "),
             matches.len()
         ));
+        lines.extend(unused.iter().map(|sentence| format!("notice: {}", plain(sentence))));
         if dry_run {
             let [new, old]: [BTreeSet<_>; 2] =
                 [matches, current_matches].map(|matches| matches.iter().map(lineup).collect());

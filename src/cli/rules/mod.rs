@@ -8,6 +8,7 @@ mod project;
 mod toolchain;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -17,8 +18,10 @@ use super::config::{compile, offline_host};
 use super::{block_on, plain, say, table};
 use crate::config::Config;
 use crate::model::Time;
-use crate::rules::{self, Trial};
-use crate::wire::{settings_from_wire, v1};
+use crate::rules::{Journal, LoadedRules, RulesError};
+use crate::settings::settings_from_wire;
+use crate::wasm::WIT_VERSION;
+use crate::wire::v1;
 
 /// What `rules build` names a project's module.
 const MODULE_FILE: &str = "rules.wasm";
@@ -128,18 +131,16 @@ fn module_path(given: &Path) -> PathBuf {
 
 fn check(path: &Path, pool: &v1::PoolSettings, json: bool) -> Result<()> {
     let module = compile(&offline_host(&Config::default())?, path)?;
-    let (params, version) = (pool.rules_params.as_ref(), rules::version(&module, pool.rules_params.as_ref()));
-    let started = Trial::run(Some((module.clone(), params)), "check", &settings_from_wire(pool)?, &[], Time::default());
+    let rules = LoadedRules::new(module.clone(), pool.rules_params.as_ref());
+    let (version, settings) = (rules.version.clone(), Arc::new(settings_from_wire(pool)?));
+    let started = rules.start("check", &settings, &Journal::new("check"), Time::default());
     // Rules may be written for one shape of pool. What they export is still worth listing.
-    let refusal = started
-        .as_ref()
-        .err()
-        .filter(|error| matches!(error, rules::RulesError::RefusedParams(_)))
-        .map(ToString::to_string);
+    let refusal =
+        started.as_ref().err().filter(|error| matches!(error, RulesError::RefusedParams(_))).map(ToString::to_string);
     let offer = if refusal.is_some() {
-        crate::engine::Offer { hooks: module.exports.clone(), ..Default::default() }
+        crate::engine::Offer { hooks: module.exports().to_vec(), ..Default::default() }
     } else {
-        started?.offer
+        started?.offer()
     };
     let hooks: Vec<_> = offer.hooks.iter().map(|hook| hook.name()).collect();
     let (mode, recheck) = (
@@ -148,17 +149,20 @@ fn check(path: &Path, pool: &v1::PoolSettings, json: bool) -> Result<()> {
     );
     if json {
         let report = serde_json::json!({
-            "version": version.version, "moduleSha256": version.module_sha256, "witVersion": rules::WIT_VERSION, "hooks": hooks,
-            "requirementsMode": mode, "recheckSeconds": recheck, "imports": module.imports, "refusal": refusal,
+            "version": version.version, "moduleSha256": version.module_sha256, "witVersion": WIT_VERSION, "hooks": hooks,
+            "requirementsMode": mode, "recheckSeconds": recheck, "imports": module.imports(), "refusal": refusal,
         });
         return Ok(say(report)?);
     }
-    let mut rows =
-        vec![("version", version.version), ("WIT version", rules::WIT_VERSION.into()), ("hooks", hooks.join(", "))];
+    let mut rows = vec![("version", version.version), ("WIT version", WIT_VERSION.into()), ("hooks", hooks.join(", "))];
     rows.extend(offer.replaces_requirements.then(|| ("mode", "replaces the built-in requirements".into())));
     rows.extend(recheck.map(|seconds| ("recheck", format!("every {seconds} s"))));
     rows.extend(
-        module.imports.iter().enumerate().map(|(index, name)| (if index == 0 { "imports" } else { "" }, name.clone())),
+        module
+            .imports()
+            .iter()
+            .enumerate()
+            .map(|(index, name)| (if index == 0 { "imports" } else { "" }, name.clone())),
     );
     rows.extend(refusal.map(|refusal| ("note", format!("{}; try it with --settings", plain(&refusal)))));
     Ok(table(rows.into_iter().map(|(name, value)| vec![name.to_owned(), value]))?)

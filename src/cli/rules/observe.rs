@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::deploy::InPool;
 use crate::cli::client::Answer;
-use crate::cli::plain;
+use crate::cli::{indented, plain};
 use crate::wire::{v1, value_to_json};
 
 /// A pool's status is written about this often.
@@ -25,11 +25,6 @@ pub struct Memory {
     /// With --clear: those of the pool and of all its players.
     #[arg(long, requires = "clear", conflicts_with = "player")]
     all: bool,
-}
-
-/// A module's text of several lines, such as a backtrace, in which none can pass for a line of the command's own.
-pub fn indented(text: &str) -> String {
-    text.lines().map(|line| plain(line).to_string()).collect::<Vec<_>>().join("\n    ")
 }
 
 pub async fn logs(InPool { pool, connection }: InPool, follow: bool) -> Result<()> {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Value as Json, json};
 
 use super::RuleSet;
-use super::rules::RuleType;
 use super::syntax::Term;
+use super::vocabulary::RuleType;
 use crate::model::{Invalid, limits};
 
 impl RuleSet<'_> {

@@ -5,27 +5,10 @@ use serde_json::Value as Json;
 use super::attributes::number;
 use super::syntax::step;
 use super::teams::Teams;
+use super::vocabulary::{Owner, Property};
 use crate::model::{Invalid, Within, check_size, limits, seconds};
 use crate::wire::internal::{FlexExpansion, FlexRule, FlexRuleSet};
 use crate::wire::{read_choice, value_to_json};
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Owner {
-    Rule(String),
-    Team(String),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Property {
-    MinPlayers,
-    MaxPlayers,
-    MinDistance,
-    MaxDistance,
-    MinCount,
-    MaxCount,
-    MaxLatency,
-    ReferenceValue,
-}
 
 const OF_TEAMS: [(&str, Option<Property>); 2] =
     [("minPlayers", Some(Property::MinPlayers)), ("maxPlayers", Some(Property::MaxPlayers))];

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::attributes::every_player_has;
 use super::condition::{Condition, Measure};
-use super::rules::{RuleType, party_aggregation};
+use super::vocabulary::{RuleType, party_aggregation};
 use super::{RuleSet, Translation};
 use crate::model::{Invalid, LATENCY, Over, RelaxBy};
 use crate::wire::internal::FlexRule;

@@ -12,6 +12,7 @@ mod preferences;
 mod rules;
 mod syntax;
 mod teams;
+mod vocabulary;
 
 use serde_json::{Map, Value as Json, json};
 
@@ -20,8 +21,9 @@ use self::expansion::Expansions;
 use self::teams::Teams;
 use super::{FileError, TextFile};
 use crate::model::{Invalid, RelaxBy, Within, check_size, limits};
+use crate::settings::settings_from_wire;
 use crate::wire::internal::{FlexAlgorithm, FlexRuleSet};
-use crate::wire::{Document, read_choice, settings_from_wire};
+use crate::wire::{Document, read_choice};
 
 /// A rule set as a pool's settings.
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::attributes::Type;
-use super::rules::{RuleType, party_aggregation};
+use super::vocabulary::{RuleType, party_aggregation};
 use super::{RuleSet, Translation};
 use crate::model::{Invalid, LATENCY};
 use crate::wire::internal::FlexRule;

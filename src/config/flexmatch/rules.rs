@@ -5,22 +5,11 @@ use serde_json::Value as Json;
 use super::condition::{Condition, staged};
 use super::expansion::RuleVersion;
 use super::latency::latency_condition;
+use super::vocabulary::{RuleType, party_aggregation};
 use super::{RuleSet, Translation};
 use crate::model::Invalid;
 use crate::wire::internal::FlexRule;
 use crate::wire::{read_choice, to_json_value};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum RuleType {
-    Distance,
-    Comparison,
-    Collection,
-    BatchDistance,
-    Latency,
-    AbsoluteSort,
-    DistanceSort,
-    Compound,
-}
 
 /// Each type by name, with the keys that it takes besides `name`, `description` and `type`.
 const TYPES: [(&str, RuleType, &[&str]); 8] = [
@@ -40,14 +29,6 @@ const TYPES: [(&str, RuleType, &[&str]); 8] = [
     ("absoluteSort", RuleType::AbsoluteSort, &["sortDirection", "sortAttribute", "mapKey", "partyAggregation"]),
     ("distanceSort", RuleType::DistanceSort, &["sortDirection", "sortAttribute", "mapKey", "partyAggregation"]),
     ("compound", RuleType::Compound, &["statement"]),
-];
-
-const PARTY_AGGREGATIONS: [(&str, Option<&str>); 5] = [
-    ("avg", Some("mean")),
-    ("min", Some("min")),
-    ("max", Some("max")),
-    ("union", Some("union")),
-    ("intersection", Some("intersection")),
 ];
 
 impl RuleSet<'_> {
@@ -139,8 +120,4 @@ impl Translation {
             "the partyAggregation {party_aggregation} of {name:?} does not suit what the rule measures, and sets nothing"
         ));
     }
-}
-
-pub fn party_aggregation(rule: &FlexRule) -> Result<Option<&'static str>, String> {
-    read_choice("partyAggregation", &rule.party_aggregation, &PARTY_AGGREGATIONS).map_err(|invalid| invalid.to_string())
 }

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::attributes::number;
 use super::condition::{Condition, Measure, staged};
-use super::expansion::{Owner, Property};
+use super::vocabulary::{Owner, Property};
 use super::{RuleSet, Translation};
 use crate::model::{Invalid, Over, RelaxBy, Within, check_name, check_size, limits};
 use crate::wire::internal::FlexTeam;

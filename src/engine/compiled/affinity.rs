@@ -2,14 +2,13 @@
 
 use super::attributes::CompiledAttributes;
 use super::symbol::Symbol;
-use super::ticket::CompiledTicket;
 use crate::model::{Affinity, LATENCY};
 
 const HARD: u8 = 1;
 const DISSIMILAR: u8 = 2;
 /// It is about texts or latencies, which the word for the ticket's own value then tells apart.
 const NOT_OF_A_NUMBER: u8 = 4;
-const OF_TEXTS: f64 = 0.0;
+pub const OF_TEXTS: f64 = 0.0;
 const OF_LATENCY: f64 = 1.0;
 
 /// An affinity with the ticket's own value filled in.
@@ -52,36 +51,5 @@ impl CompiledAffinity {
             hard: name.tag() & HARD != 0,
             dissimilar: name.tag() & DISSIMILAR != 0,
         }
-    }
-
-    /// From 0 to 1, or `None` if the other ticket has no value to compare. `own` is the ticket whose affinity it is.
-    #[inline]
-    pub fn score(&self, own: &CompiledTicket, other: &CompiledTicket) -> Option<f64> {
-        let gap = if self.is_of_a_number {
-            (other.attributes().number(self.attribute)? - self.own).abs()
-        } else {
-            self.gap_without_a_number(own, other)?
-        };
-        let distance = if self.margin > 0.0 { (gap / self.margin).min(1.0) } else { f64::from(gap > 0.0) };
-        Some(if self.dissimilar { distance } else { 1.0 - distance })
-    }
-
-    #[inline]
-    pub fn forbids(&self, own: &CompiledTicket, other: &CompiledTicket) -> bool {
-        self.hard && self.score(own, other) == Some(0.0)
-    }
-
-    #[inline(never)]
-    fn gap_without_a_number(&self, own: &CompiledTicket, other: &CompiledTicket) -> Option<f64> {
-        if self.own == OF_TEXTS {
-            let theirs = other.attributes().values(self.attribute);
-            return (!theirs.is_empty()).then(|| f64::from(!own.attributes().values(self.attribute).overlaps(theirs)));
-        }
-        // One who gives no latencies plays anywhere.
-        let (regions, theirs) = (own.reach().or(other.reach())?, other.reach().or(own.reach())?);
-        let shared = regions.iter().filter_map(|region| {
-            Some(theirs.iter().find(|their| their.region == region.region)?.worst_ms.max(region.worst_ms))
-        });
-        Some(shared.fold(f64::INFINITY, f64::min))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use super::pair::PairCheck;
 use super::pool::CompiledPool;
-use super::requirement::PairCheck;
 use super::symbol::Symbol;
 use super::ticket::{CompiledTicket, Reach, blocks};
 use crate::engine::Handle;

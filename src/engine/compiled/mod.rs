@@ -4,6 +4,7 @@ mod affinity;
 mod attributes;
 mod context;
 mod encoding;
+mod pair;
 mod player_views;
 mod pool;
 mod reading;

@@ -49,7 +49,8 @@ impl CompiledPool {
         let same_shape = |a: usize, b: usize| {
             (settings.teams[a].seats, &settings.teams[a].roles) == (settings.teams[b].seats, &settings.teams[b].roles)
         };
-        let same_picks = |a, b| settings.rules.measures.iter().all(|measure| measure.picks(a) == measure.picks(b));
+        let same_picks =
+            |a, b| settings.constraints.measures.iter().all(|measure| measure.picks(a) == measure.picks(b));
         let teams: Vec<_> = (settings.teams.iter().enumerate())
             .map(|(index, team)| CompiledTeam {
                 seats: team.seats,
@@ -62,7 +63,7 @@ impl CompiledPool {
         by_oldest.extend(settings.least_seats.iter().map(|(start, _)| *start));
         let limits = settings.max_latency_ms.0.iter().chain(&settings.max_team_skill_gap.0);
         by_own.extend(limits.map(|(start, _)| *start));
-        for constraint in &settings.rules.constraints {
+        for constraint in &settings.constraints.list {
             if constraint.follows_the_oldest { &mut by_oldest } else { &mut by_own }.extend(constraint.rule.starts());
         }
         if settings.relax_by == RelaxBy::Oldest {
@@ -73,7 +74,7 @@ impl CompiledPool {
         Self {
             quota: teams.iter().map(|team| &team.quota).sum(),
             gap_is_pairwise: settings.max_team_skill_gap.is_set() && teams.iter().all(|team| team.seats.max == 1),
-            measures_latency: settings.rules.measures.iter().any(Measure::is_latency),
+            measures_latency: settings.constraints.measures.iter().any(Measure::is_latency),
             skill_name: Symbol::name(&settings.skill_attribute),
             party_numbers: settings.party_attributes.iter().map(|(name, _)| Symbol::name(name)).collect(),
             settings,

@@ -15,7 +15,7 @@ pub struct Reading {
 impl Reading {
     /// Each player's readings in turn, by measure.
     pub fn all_of(entry: &Entry, pool: &PoolSettings) -> Box<[Self]> {
-        let measures = &pool.rules.measures;
+        let measures = &pool.constraints.measures;
         let mut readings = vec![Self::default(); entry.seats() * measures.len()];
         for (place, measure) in measures.iter().enumerate() {
             for (player, value) in measure.values(entry, pool).iter().enumerate() {

@@ -6,16 +6,15 @@ use super::attributes::CompiledAttributes;
 use super::encoding::{Span, TicketEncoder};
 use super::set::Set;
 use super::symbol::Symbol;
-use super::ticket::CompiledTicket;
 use crate::model::{Form, Requirement};
 
-const ONE_OF: u8 = 0;
-const NONE_OF: u8 = 1;
-const RANGE: u8 = 2;
-const WITHIN: u8 = 3;
+pub const ONE_OF: u8 = 0;
+pub const NONE_OF: u8 = 1;
+pub const RANGE: u8 = 2;
+pub const WITHIN: u8 = 3;
 const SHARED: u8 = 4;
 const ANY: u8 = 5;
-const STAGED: u8 = 6;
+pub const STAGED: u8 = 6;
 
 /// A requirement with its names hashed and the ticket's own values filled in.
 #[derive(Clone, Copy)]
@@ -56,24 +55,9 @@ pub struct CompiledRequirements<'a> {
 /// The versions of a requirement that widens.
 #[derive(Clone, Copy)]
 pub struct Stages<'a> {
-    versions: CompiledRequirements<'a>,
+    pub versions: CompiledRequirements<'a>,
     /// The rising waits at which they start, in microseconds. The first is zero.
     starts: &'a [Symbol],
-}
-
-/// One ticket's look at another.
-#[derive(Clone, Copy)]
-pub struct PairCheck<'a> {
-    pub own: &'a CompiledTicket,
-    pub other: &'a CompiledTicket,
-    /// Where one of the other ticket's players differs from their party.
-    pub player: Option<CompiledAttributes<'a>>,
-    /// For a requirement of the pool's, whose ranges test that player: the attributes in which they test the party.
-    pub party_numbers: Option<&'a [Symbol]>,
-    /// The wait that drives widening.
-    pub wait: Duration,
-    /// Attributes that the rest of the group is known to leave without a common value.
-    pub unshared: &'a [Symbol],
 }
 
 /// Compiles the requirements of a ticket whose attributes lead `words`.
@@ -159,36 +143,6 @@ impl<'a> CompiledRequirements<'a> {
         )
     }
 
-    /// The usual forms, widening or not, are tried in a loop that calls nothing.
-    #[inline(always)]
-    pub fn all_hold<'t>(
-        self,
-        other: CompiledAttributes,
-        wait_micros: impl Fn() -> u64,
-        check: impl Fn() -> PairCheck<'t>,
-    ) -> bool {
-        for mut item in self.items {
-            if item[0].tag() == STAGED
-                && let CompiledRequirement::Staged(stages) = self.read(item)
-            {
-                item = &stages.versions.items[stages.current(wait_micros())];
-            }
-            let holds = match item[0].tag() {
-                ONE_OF | NONE_OF | RANGE | WITHIN => self.read(item).holds_of(other),
-                _ => self.holds_in_full(item, &check()),
-            };
-            if !holds {
-                return false;
-            }
-        }
-        true
-    }
-
-    #[inline(never)]
-    fn holds_in_full(self, item: &[Symbol; 3], check: &PairCheck) -> bool {
-        self.read(item).holds(check)
-    }
-
     /// Visits these tests and all inside them.
     pub fn walk(self, visit: &mut impl FnMut(CompiledRequirement<'a>)) {
         for requirement in self.iter() {
@@ -202,7 +156,7 @@ impl<'a> CompiledRequirements<'a> {
     }
 
     #[inline(always)]
-    fn read(self, &[name, a, b]: &[Symbol; 3]) -> CompiledRequirement<'a> {
+    pub fn read(self, &[name, a, b]: &[Symbol; 3]) -> CompiledRequirement<'a> {
         let (attribute, list) = (name.untagged(), |span| Span::read(span, self.words));
         let set = || Set { codes: a.bits(), others: list(b) };
         let nested = || CompiledRequirements { items: list(a).as_chunks().0, ..self };
@@ -226,70 +180,12 @@ impl<'a> Stages<'a> {
     }
 
     #[inline(always)]
-    fn current(self, wait_micros: u64) -> usize {
+    pub fn current(self, wait_micros: u64) -> usize {
         self.starts.iter().rposition(|start| start.bits() <= wait_micros).unwrap_or(0)
     }
 
     /// The waits at which the requirement changes.
     pub fn steps(self) -> impl Iterator<Item = Duration> {
         self.starts[1..].iter().map(|start| Duration::from_micros(start.bits()))
-    }
-}
-
-impl<'a> PairCheck<'a> {
-    /// Where the player's value of an attribute is.
-    fn of_player(&self, attribute: Symbol) -> CompiledAttributes<'a> {
-        self.player.filter(|own| own.has(attribute)).unwrap_or_else(|| self.other.attributes())
-    }
-}
-
-impl CompiledRequirement<'_> {
-    pub fn holds_for_each_player(self, check: &PairCheck) -> bool {
-        match check.other.player_views() {
-            Some(views) => views.each().all(|player| self.holds(&PairCheck { player: Some(player), ..*check })),
-            None => self.holds(check),
-        }
-    }
-
-    fn holds(self, check: &PairCheck) -> bool {
-        match self {
-            CompiledRequirement::Shared { attribute } => {
-                !check.unshared.contains(&attribute)
-                    && check.own.common_values(attribute).overlaps(check.other.common_values(attribute))
-            }
-            CompiledRequirement::Any(requirements) => {
-                requirements.items.is_empty() || requirements.iter().any(|requirement| requirement.holds(check))
-            }
-            CompiledRequirement::Staged(stages) => {
-                stages.from(check.wait).next().is_some_and(|requirement| requirement.holds(check))
-            }
-            CompiledRequirement::OneOf { attribute, .. } | CompiledRequirement::NoneOf { attribute, .. } => {
-                self.holds_of(check.of_player(attribute))
-            }
-            CompiledRequirement::Range { attribute, .. }
-                if check.party_numbers.is_some_and(|names| !names.contains(&attribute)) =>
-            {
-                self.holds_of(check.of_player(attribute))
-            }
-            CompiledRequirement::Range { .. } | CompiledRequirement::Within { .. } => {
-                self.holds_of(check.other.attributes())
-            }
-        }
-    }
-
-    /// For the forms that look at the other ticket alone.
-    #[inline(always)]
-    fn holds_of(self, other: CompiledAttributes) -> bool {
-        match self {
-            CompiledRequirement::OneOf { attribute, values } => values.overlaps(other.values(attribute)),
-            CompiledRequirement::NoneOf { attribute, values } => !values.overlaps(other.values(attribute)),
-            CompiledRequirement::Range { attribute, min, max } => {
-                other.number(attribute).is_some_and(|held| min <= held && held <= max)
-            }
-            CompiledRequirement::Within { attribute, own, gap } => {
-                other.number(attribute).is_some_and(|held| (held - own).abs() <= gap)
-            }
-            CompiledRequirement::Shared { .. } | CompiledRequirement::Any(_) | CompiledRequirement::Staged(_) => false,
-        }
     }
 }

@@ -43,7 +43,7 @@ pub struct CompiledTicket {
     pub submitted_at: Time,
     pub arrival: u64,
     pub skips: u32,
-    /// In a pool with teams, a hash of its id and time, by which sides are drawn.
+    /// In a pool with teams, a hash of its id and arrival, by which sides are drawn.
     pub lot: u32,
 }
 
@@ -145,11 +145,7 @@ impl CompiledTicket {
             submitted_at: entry.submitted_at,
             arrival: entry.arrival,
             skips: entry.skips,
-            lot: if pool.teams.len() > 1 {
-                xxh3_64_with_seed(ticket.id.as_bytes(), entry.submitted_at.0) as u32
-            } else {
-                0
-            },
+            lot: if pool.teams.len() > 1 { xxh3_64_with_seed(ticket.id.as_bytes(), entry.arrival) as u32 } else { 0 },
         };
         compiled.total_skill = match ticket.party_skill(settings) {
             Some(skill) => skill * entry.seats() as f64,
@@ -161,7 +157,7 @@ impl CompiledTicket {
         let is_remarkable = has_rare_requirements
             || views.is_some()
             || entry.backfill.is_some()
-            || !settings.rules.measures.is_empty()
+            || !settings.constraints.measures.is_empty()
             || !entry.avoided_regions.is_empty()
             || compiled.players.iter().any(|player| player.strict)
             || ticket.players.iter().any(|player| !player.avoid.is_empty() || !player.latencies.is_empty());
@@ -288,15 +284,21 @@ impl CompiledTicket {
         team.and_then(|team| extras.team_avoid.get(team)).unwrap_or(&extras.avoid)
     }
 
-    /// The rating of a candidate without priority whom it could not like better.
-    pub fn ideal_rating(&self) -> f64 {
+    /// The score of a candidate without priority whom it could not like better.
+    pub fn ideal_score(&self) -> f64 {
         self.affinities().map(|affinity| affinity.weight.max(0.0)).sum()
     }
 
     /// How much this ticket, as an anchor, wants `candidate`.
-    pub fn rating(&self, candidate: &CompiledTicket) -> f64 {
+    pub fn score(&self, candidate: &CompiledTicket) -> f64 {
+        candidate.priority + self.affinity_for(candidate)
+    }
+
+    /// The same, without the candidate's priority.
+    #[inline]
+    pub fn affinity_for(&self, candidate: &CompiledTicket) -> f64 {
         let terms = self.affinities().filter_map(|affinity| Some(affinity.weight * affinity.score(self, candidate)?));
-        candidate.priority + terms.fold(0.0, |sum, term| sum + term)
+        terms.fold(0.0, |sum, term| sum + term)
     }
 }
 

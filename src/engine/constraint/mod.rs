@@ -256,3 +256,18 @@ impl ConstraintSet {
 fn sizes_to_come<'a>(partial: &'a PartialMatch, candidates: Candidates<'a>) -> impl Iterator<Item = usize> + Clone {
     partial.unplaced().map(|party| party.players.len()).chain(candidates.iter().map(|ticket| ticket.seats()))
 }
+
+/// Why an anchor has no match.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shortage {
+    /// It can have none before a ticket comes or changes that supplies one of these.
+    pub needs: NeedSet,
+    pub lack: Lack,
+}
+
+impl Shortage {
+    /// A lack that any ticket might relieve.
+    pub fn of(lack: Lack) -> Self {
+        Self { needs: NeedSet::MAX, lack }
+    }
+}

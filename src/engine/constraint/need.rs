@@ -61,7 +61,7 @@ pub enum Amount {
 impl Counted {
     /// How many a match of at least so many players must hold.
     fn required(self, pool: &CompiledPool, least: usize) -> usize {
-        let measure = &pool.settings.rules.measures[usize::from(self.measure)];
+        let measure = &pool.settings.constraints.measures[usize::from(self.measure)];
         let (mut picked, mut picked_least, mut seats_elsewhere) = (0, 0, 0);
         for (team, CompiledTeam { seats, .. }) in pool.teams.iter().enumerate() {
             if measure.picks(team) {
@@ -81,7 +81,7 @@ impl Counted {
 
     /// How many a team of at least so many players must hold.
     fn required_of_team(self, pool: &CompiledPool, team: usize, least: usize) -> usize {
-        let measure = &pool.settings.rules.measures[usize::from(self.measure)];
+        let measure = &pool.settings.constraints.measures[usize::from(self.measure)];
         match self.amount {
             _ if !measure.picks(team) => 0,
             Amount::AtLeast(count) if measure.over == Over::EachTeam || measure.teams.len() == 1 => count.into(),

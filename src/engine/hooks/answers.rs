@@ -104,7 +104,7 @@ pub fn check_skills(skills: &[f64], players: usize) -> Result<(), String> {
     skills.iter().try_for_each(|skill| check_number("a skill", *skill)).map_err(|invalid| invalid.to_string())
 }
 
-pub fn check_ratings(ratings: &[f64], candidates: usize) -> Result<(), String> {
+pub fn check_scores(ratings: &[f64], candidates: usize) -> Result<(), String> {
     if ratings.len() != candidates {
         return Err(format!("it returned {} ratings for {candidates} candidates", ratings.len()));
     }

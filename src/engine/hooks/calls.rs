@@ -130,7 +130,7 @@ impl HookRunner {
             let asked = if candidates.is_empty() { &[anchor] } else { candidates };
             let answer = runner.hooks.rate(anchor, asked);
             let mut ratings =
-                runner.checked(Hook::Rate, answer, |ratings| answers::check_ratings(ratings, asked.len()))?;
+                runner.checked(Hook::Rate, answer, |ratings| answers::check_scores(ratings, asked.len()))?;
             ratings.truncate(candidates.len());
             Some(ratings)
         })

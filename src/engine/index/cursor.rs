@@ -4,12 +4,11 @@ use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
 use super::query::Query;
-use super::tree::FAN;
+use super::rows::FAN;
 use super::walk::{Found, TopK, Walk};
 use super::{Index, Rank};
 use crate::engine::Handle;
-use crate::engine::compiled::ALL_ROLES;
-use crate::engine::compiled::MatchContext;
+use crate::engine::compiled::{ALL_ROLES, MatchContext};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Candidate {

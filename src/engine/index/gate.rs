@@ -6,11 +6,7 @@
 
 use std::time::Duration;
 
-use crate::engine::compiled::CompiledRequirement;
-use crate::engine::compiled::CompiledTicket;
-use crate::engine::compiled::MatchContext;
-use crate::engine::compiled::Set;
-use crate::engine::compiled::Symbol;
+use crate::engine::compiled::{CompiledRequirement, CompiledTicket, MatchContext, Set, Symbol};
 use crate::model::RelaxBy;
 
 /// What a pair of level gates, one from below and one from above, measures.

@@ -6,10 +6,7 @@ use std::collections::BTreeMap;
 
 use super::gate::{Axis, Bits};
 use crate::engine::Handle;
-use crate::engine::compiled::CompiledRequirement;
-use crate::engine::compiled::CompiledTicket;
-use crate::engine::compiled::MatchContext;
-use crate::engine::compiled::Symbol;
+use crate::engine::compiled::{CompiledRequirement, CompiledTicket, MatchContext, Symbol};
 
 /// Below this many tickets, guessing is cheaper than measuring.
 const MEASURED_FROM: usize = 96;
@@ -165,8 +162,8 @@ fn pass_rate(passes: impl Fn(usize, usize) -> bool) -> f64 {
     (pairs.filter(|(a, b)| passes(*a, *b)).count() as f64).max(0.1) / (SAMPLE * PARTNERS) as f64
 }
 
-/// The widths of the dimensions that move a rating, for a search that covers `searched` of the pool.
-/// Such a search reaches equally far in rating along each, so a steep dimension is a narrow one.
+/// The widths of the dimensions that move a score, for a search that covers `searched` of the pool.
+/// Such a search reaches equally far in score along each, so a steep dimension is a narrow one.
 fn ranked_widths(sample: &[&CompiledTicket], columns: &[Symbol], searched: f64) -> Vec<(Split, f64)> {
     let spread = |mut values: Vec<f64>| {
         values.sort_by(f64::total_cmp);

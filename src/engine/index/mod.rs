@@ -1,4 +1,4 @@
-//! The pruning index: gives an anchor its candidates by falling rating, without visiting them all.
+//! The pruning index: gives an anchor its candidates by falling score, without visiting them all.
 //!
 //! It is a forest of static trees, each under half the size of the one before. Arrivals form a new
 //! tree, which swallows those that are not much larger, so a ticket is rebuilt O(log n) times.
@@ -12,13 +12,12 @@ mod rows;
 mod tree;
 mod walk;
 
-pub use cursor::{Candidate, Cursor, Scratch};
-pub use rank::Rank;
-
 use self::layout::Layout;
 use self::tree::Tree;
 use super::Handle;
-use crate::engine::compiled::MatchContext;
+use super::compiled::MatchContext;
+pub use cursor::{Candidate, Cursor, Scratch};
+pub use rank::Rank;
 
 /// Work on fewer tickets than this stays on one thread.
 pub const PARALLEL_FROM: usize = 2_048;

@@ -6,14 +6,13 @@ use fearless_simd::{f32x8, f64x8, mask32x8, u32x8, u64x8};
 use super::layout::Layout;
 use super::rows::{COLUMNS, PRIORITY};
 use super::tree::Lanes;
-use crate::engine::compiled::CompiledAffinity;
-use crate::engine::compiled::CompiledTicket;
+use crate::engine::compiled::{CompiledAffinity, CompiledTicket};
 
 #[derive(Default)]
 pub struct Query {
     /// The anchor's affinities, each with the first row of its column if it has one.
     terms: Vec<(CompiledAffinity, Option<usize>)>,
-    /// A leaf's bounds are its tickets' very ratings.
+    /// A leaf's bounds are its tickets' very scores.
     pub is_exact: bool,
     /// The best candidates are likely to be the anchor's neighbours.
     pub looks_nearby: bool,
@@ -107,8 +106,8 @@ impl Query {
         !(failing.to_bitmask() as u8)
     }
 
-    /// The highest rating under each lane. It takes the steps of [`CompiledTicket::rating`] in the same
-    /// order, and each step keeps order, so the bound of a lone ticket is its rating to the last bit.
+    /// The highest score under each lane. It takes the steps of [`CompiledTicket::score`] in the same
+    /// order, and each step keeps order, so the bound of a lone ticket is its score to the last bit.
     #[inline(always)]
     pub fn bounds<S: Simd>(&self, simd: S, ranks: &[Lanes<u64>]) -> f64x8<S> {
         let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));

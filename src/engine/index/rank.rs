@@ -4,21 +4,21 @@ use std::cmp::Ordering;
 
 use crate::engine::compiled::CompiledTicket;
 
-/// The higher rating is the greater, and then the earlier arrival.
+/// The higher score is the greater, and then the earlier arrival.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Rank {
     /// Never NaN.
-    pub rating: f64,
+    pub score: f64,
     /// The arrival's complement, so that here too the greater is the better.
     pub earliness: u64,
 }
 
 impl Rank {
-    pub const LOWEST: Self = Self { rating: f64::NEG_INFINITY, earliness: 0 };
-    pub const HIGHEST: Self = Self { rating: f64::INFINITY, earliness: u64::MAX };
+    pub const LOWEST: Self = Self { score: f64::NEG_INFINITY, earliness: 0 };
+    pub const HIGHEST: Self = Self { score: f64::INFINITY, earliness: u64::MAX };
 
-    pub fn new(rating: f64, arrival: u64) -> Self {
-        Self { rating, earliness: !arrival }
+    pub fn new(score: f64, arrival: u64) -> Self {
+        Self { score, earliness: !arrival }
     }
 
     /// A ticket's place in the queue.
@@ -32,7 +32,7 @@ impl Eq for Rank {}
 impl Ord for Rank {
     #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
-        self.rating.partial_cmp(&other.rating).unwrap_or(Ordering::Equal).then(self.earliness.cmp(&other.earliness))
+        self.score.partial_cmp(&other.score).unwrap_or(Ordering::Equal).then(self.earliness.cmp(&other.earliness))
     }
 }
 

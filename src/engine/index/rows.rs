@@ -14,11 +14,10 @@ use rayon::prelude::*;
 
 use super::PARALLEL_FROM;
 use super::layout::{Layout, Split};
-use super::tree::FAN;
 use crate::engine::Handle;
-use crate::engine::compiled::CompiledTicket;
-use crate::engine::compiled::MatchContext;
-use crate::engine::compiled::size_bit;
+use crate::engine::compiled::{CompiledTicket, MatchContext, size_bit};
+
+pub const FAN: usize = 8;
 
 pub const EARLINESS: usize = 0;
 pub const PRIORITY: usize = 1;

@@ -7,11 +7,10 @@ use rayon::prelude::*;
 
 use super::PARALLEL_FROM;
 use super::layout::Layout;
-use super::rows::{COLUMNS, EARLINESS, PRIORITY, RowBuffer, Rows};
+use super::rows::{COLUMNS, EARLINESS, FAN, PRIORITY, RowBuffer, Rows};
 use crate::engine::Handle;
 use crate::engine::compiled::MatchContext;
 
-pub const FAN: usize = 8;
 pub type Lanes<T> = [T; FAN];
 
 #[derive(Debug)]

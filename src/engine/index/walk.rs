@@ -11,10 +11,9 @@ use fearless_simd::{f64x8, mask64x8, u64x8};
 
 use super::Rank;
 use super::query::Query;
-use super::rows::EARLINESS;
-use super::tree::{FAN, Lanes, Tree};
-use crate::engine::compiled::CompiledTicket;
-use crate::engine::compiled::MatchContext;
+use super::rows::{EARLINESS, FAN};
+use super::tree::{Lanes, Tree};
+use crate::engine::compiled::{CompiledTicket, MatchContext};
 
 /// A list of up to this many is kept in order as it grows. A larger one is cut back whenever it has doubled.
 const ORDERED_UP_TO: usize = 64;
@@ -56,7 +55,7 @@ pub struct Walk<'a, S> {
 /// The lanes of a node that are worth a visit, with the bounds of all its lanes.
 struct Prospects<'a, S: Simd> {
     lanes: u8,
-    ratings: Option<f64x8<S>>,
+    scores: Option<f64x8<S>>,
     earliness: &'a Lanes<u64>,
 }
 
@@ -152,10 +151,10 @@ impl<'a, S: Simd> Walk<'a, S> {
     #[inline(always)]
     fn visit(&mut self, level: usize, index: usize, lanes: u8) {
         let node = self.tree.starts[level] + index;
-        let Some(Prospects { mut lanes, ratings, earliness }) = self.enter(node, lanes, self.sparse) else { return };
+        let Some(Prospects { mut lanes, scores, earliness }) = self.enter(node, lanes, self.sparse) else { return };
         while lanes != 0 {
-            let lane = match ratings {
-                Some(ratings) => self.best_lane(lanes, ratings, earliness),
+            let lane = match scores {
+                Some(scores) => self.best_lane(lanes, scores, earliness),
                 None => lanes.trailing_zeros() as usize,
             };
             if level == 1 {
@@ -164,8 +163,8 @@ impl<'a, S: Simd> Walk<'a, S> {
                 self.descend(level - 1, index * FAN + lane)
             }
             lanes &= !(1 << lane);
-            if let Some(ratings) = ratings {
-                lanes &= self.above_floor(ratings, earliness);
+            if let Some(scores) = scores {
+                lanes &= self.above_floor(scores, earliness);
             }
         }
     }
@@ -174,26 +173,25 @@ impl<'a, S: Simd> Walk<'a, S> {
     fn visit_leaf(&mut self, leaf: usize) {
         let home = self.home.unwrap_or(usize::MAX);
         let lanes = !(u8::from(home / FAN == leaf) << (home % FAN));
-        let Some(Prospects { mut lanes, ratings: Some(mut ratings), earliness }) = self.enter(leaf, lanes, false)
-        else {
+        let Some(Prospects { mut lanes, scores: Some(mut scores), earliness }) = self.enter(leaf, lanes, false) else {
             return;
         };
         if !self.query.is_exact {
-            ratings = f64x8::load_array_ref(self.simd, &self.rate_one_by_one(leaf, lanes));
-            lanes &= self.above_floor(ratings, earliness);
+            scores = f64x8::load_array_ref(self.simd, &self.rate_one_by_one(leaf, lanes));
+            lanes &= self.above_floor(scores, earliness);
         }
-        lanes &= ratings.simd_le(self.best.after.rating).to_bitmask() as u8;
+        lanes &= scores.simd_le(self.best.after.score).to_bitmask() as u8;
         while lanes != 0 {
             let lane = if self.best.is_ordered() {
-                self.best_lane(lanes, ratings, earliness)
+                self.best_lane(lanes, scores, earliness)
             } else {
                 lanes.trailing_zeros() as usize
             };
-            let rank = Rank { rating: ratings.to_array()[lane], earliness: earliness[lane] };
+            let rank = Rank { score: scores.to_array()[lane], earliness: earliness[lane] };
             if rank < self.best.after {
                 self.best.add(Found { rank, tree: self.tree_number as u32, position: (leaf * FAN + lane) as u32 });
             }
-            lanes &= !(1 << lane) & self.above_floor(ratings, earliness);
+            lanes &= !(1 << lane) & self.above_floor(scores, earliness);
         }
     }
 
@@ -211,36 +209,36 @@ impl<'a, S: Simd> Walk<'a, S> {
             }
         }
         let ranks = tree.ranks.of(node);
-        if unrated && self.best.floor.rating == f64::NEG_INFINITY {
-            return Some(Prospects { lanes, ratings: None, earliness: &ranks[EARLINESS] });
+        if unrated && self.best.floor.score == f64::NEG_INFINITY {
+            return Some(Prospects { lanes, scores: None, earliness: &ranks[EARLINESS] });
         }
-        let ratings = self.query.bounds(self.simd, ranks);
-        lanes &= self.above_floor(ratings, &ranks[EARLINESS]);
+        let scores = self.query.bounds(self.simd, ranks);
+        lanes &= self.above_floor(scores, &ranks[EARLINESS]);
         if lanes != 0 && !self.sparse {
             lanes &= self.query.passing(self.simd, tree.gates.of(node));
         }
-        (lanes != 0).then_some(Prospects { lanes, ratings: Some(ratings), earliness: &ranks[EARLINESS] })
+        (lanes != 0).then_some(Prospects { lanes, scores: Some(scores), earliness: &ranks[EARLINESS] })
     }
 
     #[inline(never)]
     fn rate_one_by_one(&self, leaf: usize, lanes: u8) -> Lanes<f64> {
-        let rate = |lane| self.anchor.rating(self.context.ticket(self.tree.handles[leaf * FAN + lane]));
+        let rate = |lane| self.anchor.score(self.context.ticket(self.tree.handles[leaf * FAN + lane]));
         std::array::from_fn(|lane| if lanes & 1 << lane != 0 { rate(lane) } else { f64::NEG_INFINITY })
     }
 
     #[inline(always)]
-    fn above_floor(&self, ratings: f64x8<S>, earliness: &Lanes<u64>) -> u8 {
+    fn above_floor(&self, scores: f64x8<S>, earliness: &Lanes<u64>) -> u8 {
         let floor = self.best.floor;
         let earlier = u64x8::load_array_ref(self.simd, earliness).simd_gt(floor.earliness);
-        (ratings.simd_gt(floor.rating) | (ratings.simd_eq(floor.rating) & earlier)).to_bitmask() as u8
+        (scores.simd_gt(floor.score) | (scores.simd_eq(floor.score) & earlier)).to_bitmask() as u8
     }
 
     /// Of some lanes, one or more, the one with the highest rank.
     #[inline(always)]
-    fn best_lane(&self, lanes: u8, ratings: f64x8<S>, earliness: &Lanes<u64>) -> usize {
+    fn best_lane(&self, lanes: u8, scores: f64x8<S>, earliness: &Lanes<u64>) -> usize {
         let lowest = f64x8::splat(self.simd, f64::NEG_INFINITY);
-        let ratings = mask64x8::from_bitmask(self.simd, lanes.into()).select(ratings, lowest);
-        let mut tied = lanes & ratings.simd_eq(ratings.reduce_max()).to_bitmask() as u8;
+        let scores = mask64x8::from_bitmask(self.simd, lanes.into()).select(scores, lowest);
+        let mut tied = lanes & scores.simd_eq(scores.reduce_max()).to_bitmask() as u8;
         let mut best = tied.trailing_zeros() as usize % FAN;
         loop {
             tied &= tied.wrapping_sub(1);

@@ -4,8 +4,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use crate::engine::compiled::{CompiledTicket, MatchContext, Symbol, each_bit};
-use crate::engine::constraint::{LONG_WAIT, Lack, NeedSet, Needs, Tally};
-use crate::engine::search::Shortage;
+use crate::engine::constraint::{LONG_WAIT, Lack, NeedSet, Needs, Shortage, Tally};
 use crate::model::Seats;
 
 /// A role is scarce if its share of the players is under this part of its share of the seats.

@@ -19,10 +19,9 @@ use self::sleep::Sleepers;
 use self::views::Views;
 use super::Handle;
 use super::compiled::{CompiledPool, CompiledTicket, MatchContext, TicketEncoder};
-use super::constraint::{Constraints, Tally};
+use super::constraint::{Constraints, Shortage, Tally};
 use super::hooks::QueueFacts;
 use super::index::{Index, PARALLEL_FROM};
-use super::search::Shortage;
 use crate::model::{Entry, PoolSettings, Seats, Time};
 
 /// Building the index costs about this many steps of a search for each ticket.
@@ -115,7 +114,7 @@ macro_rules! context {
 
 impl Queue {
     pub fn new(pool: CompiledPool, index: Index) -> Self {
-        let constraints = Constraints::new(&pool, pool.settings.rules.constraints.len());
+        let constraints = Constraints::new(&pool, pool.settings.constraints.list.len());
         let mut queue = Self {
             census: Census::new(&constraints.needs, pool.stages.len()),
             seats: pool.settings.seats,
@@ -280,14 +279,14 @@ impl Queue {
     }
 
     /// Adds the entries that `make` gives for `sources`, many in parallel, and returns a handle or an error for each.
-    /// `admit` is told of each new ticket, with its entry if `keeps_entries`.
+    /// `note_new` is told of each new ticket, with its entry if `keeps_entries`.
     pub fn extend<S: Sync, E: Send>(
         &mut self,
         sources: &[S],
         now: Time,
         make: impl Fn(usize, &S) -> Result<Entry, E> + Sync,
         keeps_entries: bool,
-        mut admit: impl FnMut(Handle, &CompiledTicket, Option<Arc<Entry>>),
+        mut note_new: impl FnMut(Handle, &CompiledTicket, Option<Arc<Entry>>),
     ) -> Vec<Result<Handle, E>> {
         let compile = |encoder: &mut TicketEncoder, (index, source)| match make(index, source) {
             Ok(entry) if keeps_entries => {
@@ -312,7 +311,7 @@ impl Queue {
         let add = |(kept, place): (Result<_, E>, usize)| {
             let entry = kept?;
             let handle = self.add(place, now);
-            admit(handle, self.ticket(handle), entry);
+            note_new(handle, self.ticket(handle), entry);
             Ok(handle)
         };
         let added = kept.into_iter().zip(places).map(add).collect();
@@ -361,8 +360,24 @@ impl Queue {
         handle
     }
 
-    pub fn make_urgent(&mut self, handle: Handle) {
+    /// A default fill wait also ends for it, unless counting that as waited would widen some other limit early.
+    pub fn make_urgent(&mut self, handle: Handle, now: Time) {
+        let (ticket, settings) = (self.ticket(handle), self.settings());
+        let (waited, fill_wait) = (now.since(ticket.submitted_at), settings.fill_wait);
+        let mut steps = self
+            .pool
+            .steps
+            .iter()
+            .filter(|step| **step != fill_wait)
+            .chain(ticket.steps())
+            .chain(&settings.strict_patience);
+        let ends_fill_wait = settings.fill_wait_is_default && waited < fill_wait && steps.all(|step| *step <= waited);
         self.tickets[handle as usize].is_urgent = true;
+        if ends_fill_wait && self.is_available(handle) {
+            self.take(handle);
+            self.tickets[handle as usize].submitted_at = now.before(fill_wait);
+            self.enlist(handle, now);
+        }
     }
 
     pub fn remove(&mut self, handle: Handle) {

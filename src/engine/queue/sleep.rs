@@ -8,10 +8,9 @@ use std::collections::BTreeSet;
 
 use super::{Queue, State};
 use crate::engine::Handle;
+use crate::engine::budget::Budget;
 use crate::engine::constraint::{LONG_WAIT, NeedSet};
 use crate::engine::index::{Cursor, Rank, Scratch};
-use crate::engine::search::budget::Budget;
-use crate::engine::search::window::CandidateFilter;
 use crate::model::Time;
 
 /// Each retry may take this many times the steps of the search before it.
@@ -139,11 +138,11 @@ impl Queue {
         ticket: Handle,
         after: Rank,
         now: Time,
+        could_meet: impl Fn(Handle) -> bool,
         scratch: &mut Scratch,
         budget: &mut Budget,
     ) -> Option<(Handle, Rank)> {
         let context = self.context(now);
-        let filter = CandidateFilter::new(self, context, ticket);
         // Priorities that grow with age have moved since the sleepers' were noted.
         let lowest = if self.with_age_priority > 0 { Rank::LOWEST } else { self.sleepers.lowest_rank };
         let mut cursor = Cursor::in_queue_order(after, &self.index, &context, ticket, scratch);
@@ -152,7 +151,7 @@ impl Queue {
             && let Some(candidate) = cursor.next().filter(|candidate| candidate.rank >= lowest)
         {
             cursor.steps += 1;
-            let is_wanted = self.is_asleep(candidate.handle) && filter.passes(candidate.handle);
+            let is_wanted = self.is_asleep(candidate.handle) && could_meet(candidate.handle);
             found = is_wanted.then_some((candidate.handle, candidate.rank));
         }
         budget.charge(1 + cursor.steps);

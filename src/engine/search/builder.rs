@@ -1,8 +1,8 @@
 //! Builds a match ticket by ticket, and keeps it one that could still become valid.
 
-use super::budget::Budget;
 use super::split::{self, Goal};
 use crate::engine::Handle;
+use crate::engine::budget::Budget;
 use crate::engine::compiled::{CompiledTicket, MatchContext, Reach};
 use crate::engine::constraint::{Constraints, Lack};
 use crate::engine::partial::{PartialMatch, Placing};

@@ -1,9 +1,9 @@
 //! The first try: an anchor takes each candidate that can join, best first, and never goes back.
 
 use super::Search;
-use super::budget::Budget;
 use super::builder::MatchBuilder;
 use crate::engine::Handle;
+use crate::engine::budget::Budget;
 use crate::engine::compiled::{MatchContext, size_bit};
 use crate::engine::hooks::{Hook, HookRunner, Stop};
 use crate::engine::index::{Candidate, Cursor, Scratch};

@@ -4,12 +4,12 @@
 //! gives way to a candidate, while the score rises. The anchor may give way too. Among pairs this ends in two who are
 //! each other's best, and taking those is the same as taking the round's best pair first (Preis, 1999).
 
-use super::budget::{Budget, HOOK_CALL_STEPS};
 use super::builder::MatchBuilder;
 use super::split::Goal;
 use super::window::CandidateFilter;
 use super::{Break, Search};
 use crate::engine::Handle;
+use crate::engine::budget::{Budget, HOOK_CALL_STEPS};
 use crate::engine::hooks::{Hook, HookResult, Judgement};
 use crate::engine::index::Scratch;
 use crate::engine::proposal::{Members, Proposal};

@@ -3,12 +3,12 @@
 //! The cheapest means go first: running counts, then the takers of scarce roles, then a greedy descent, and
 //! last an exact search in ever wider windows.
 
-pub mod budget;
 pub mod builder;
 mod dice;
 pub mod exact;
 mod greedy;
 mod judging;
+mod pair_scores;
 mod rating;
 mod scarcity;
 mod selection;
@@ -16,15 +16,15 @@ pub mod split;
 mod veto;
 pub mod window;
 
-use self::budget::{Budget, HOOK_CALL_STEPS};
 use self::builder::MatchBuilder;
 use self::exact::{ExactSearch, Verdict, Wanted};
 use self::greedy::Descent;
 use self::split::Goal;
 use self::window::{CandidateFilter, Window};
 use super::Handle;
+use super::budget::{Budget, HOOK_CALL_STEPS};
 use super::compiled::MatchContext;
-use super::constraint::{Lack, NeedSet, Tally};
+use super::constraint::{Lack, Shortage, Tally};
 use super::hooks::{Hook, HookResult, HookRunner, Stop};
 use super::index::Scratch;
 use super::partial::PartialMatch;
@@ -58,14 +58,6 @@ pub enum Outcome {
     /// The search ended with no match and no proof.
     Unknown(Doubt),
     Stopped(Stop),
-}
-
-/// Why an anchor has no match.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Shortage {
-    /// It can have none before a ticket comes or changes that supplies one of these.
-    pub needs: NeedSet,
-    pub lack: Lack,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,13 +116,6 @@ impl Attempt {
     /// The tickets of the match that it found, if any.
     pub fn members(&self) -> &[Handle] {
         if let Outcome::Found(proposal) = &self.outcome { &proposal.members } else { &[] }
-    }
-}
-
-impl Shortage {
-    /// A lack that any ticket might relieve.
-    pub fn of(lack: Lack) -> Self {
-        Self { needs: NeedSet::MAX, lack }
     }
 }
 
@@ -289,7 +274,7 @@ impl<'a> Search<'a> {
     fn find_match(&mut self, anchor: Handle, scratch: &mut Scratch, budget: &mut Budget) -> Result<Outcome, Break> {
         if self.has(Hook::Rate)
             && !self.is_probe
-            && let Some(outcome) = self.search_by_module_ratings(anchor, scratch, budget)?
+            && let Some(outcome) = self.search_by_module_scores(anchor, scratch, budget)?
         {
             return Ok(outcome);
         }

@@ -4,14 +4,13 @@
 
 use std::cmp::Reverse;
 
-use super::budget::{Budget, HOOK_CALL_STEPS};
 use super::exact::{Verdict, Wanted};
 use super::window::{CandidateFilter, Coverage, Window};
 use super::{Doubt, Outcome, Search, WIDENING, first_depth};
 use crate::engine::Handle;
+use crate::engine::budget::{Budget, HOOK_CALL_STEPS};
 use crate::engine::hooks::{Hook, HookResult, Stop};
 use crate::engine::index::{Candidate, Scratch};
-use crate::model::Strategy;
 
 /// The most candidates in one call.
 const RATED_AT_ONCE: usize = 4_096;
@@ -19,7 +18,7 @@ const RATED_AT_ONCE: usize = 4_096;
 impl Search<'_> {
     /// `None` if the baseline is to search instead, as it may when no window here could tell.
     #[inline(never)]
-    pub(super) fn search_by_module_ratings(
+    pub(super) fn search_by_module_scores(
         &mut self,
         anchor: Handle,
         scratch: &mut Scratch,
@@ -60,11 +59,9 @@ impl Search<'_> {
         self.window(filter, depth, is_thorough, scratch, budget)
     }
 
-    /// A probe does without ratings, and so would not learn of this.
+    /// A probe does without scores, and so would not learn of this.
     pub fn rate_hook_fails_on(&mut self, anchor: Handle, scratch: &mut Scratch) -> bool {
-        self.has(Hook::Rate)
-            && self.queue.settings().strategy != Strategy::LookAhead
-            && matches!(self.rated_candidates(anchor, scratch, &mut self.budget()), Ok(None))
+        self.has(Hook::Rate) && matches!(self.rated_candidates(anchor, scratch, &mut self.budget()), Ok(None))
     }
 
     /// All of an anchor's candidates, best first. `None` if the hook failed, and the anchor must wait.
@@ -89,7 +86,7 @@ impl Search<'_> {
             let mut unlifted = batch.iter_mut();
             for (handle, lift) in rated.into_iter().zip(lifts) {
                 if let Some(candidate) = unlifted.find(|candidate| candidate.handle == handle) {
-                    candidate.rank.rating += lift;
+                    candidate.rank.score += lift;
                 }
             }
         }

@@ -1,10 +1,11 @@
 //! Where a few roles hold up a long queue, their takers alone mostly prove that there is no match.
 
-use super::budget::Budget;
 use super::exact::{Verdict, Wanted};
 use super::window::{CandidateFilter, Coverage, Window};
-use super::{Doubt, Outcome, Search, Shortage, first_depth};
+use super::{Doubt, Outcome, Search, first_depth};
 use crate::engine::Handle;
+use crate::engine::budget::Budget;
+use crate::engine::constraint::Shortage;
 use crate::engine::hooks::Stop;
 use crate::engine::index::Scratch;
 

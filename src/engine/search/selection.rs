@@ -1,10 +1,10 @@
 //! A search in which the `selection` hook picks the members.
 
-use super::budget::{Budget, HOOK_CALL_STEPS};
 use super::greedy::Descent;
 use super::window::CandidateFilter;
 use super::{Break, Doubt, Outcome, Search};
 use crate::engine::Handle;
+use crate::engine::budget::{Budget, HOOK_CALL_STEPS};
 use crate::engine::hooks::{Briefing, Hook, HookResult};
 use crate::engine::index::{Candidate, Rank, Scratch};
 
@@ -76,7 +76,7 @@ impl Descent<'_, '_> {
     fn offer(&mut self, shortlist: &mut Vec<Candidate>, has_more: bool, budget: &mut Budget) -> Result<Offer, Break> {
         let (context, anchor) = (self.search.context, self.builder.partial.members()[0]);
         for strike in 0..MAX_STRIKES {
-            let rated: Vec<_> = shortlist.iter().map(|candidate| (candidate.handle, candidate.rank.rating)).collect();
+            let rated: Vec<_> = shortlist.iter().map(|candidate| (candidate.handle, candidate.rank.score)).collect();
             let Some(runner) = &mut self.search.runner else { return Ok(Offer::Baseline) };
             budget.waive(HOOK_CALL_STEPS + rated.len());
             runner.hooks.brief(Briefing::Selection { has_more_candidates: has_more });
@@ -117,7 +117,7 @@ impl Descent<'_, '_> {
         let window = self.search.window_of(&filter, queue.nearest_in_arrival(anchor), most, budget)?;
         let rated = |handle: &Handle| {
             let ticket = context.ticket(*handle);
-            Candidate { handle: *handle, rank: Rank::new(context.ticket(anchor).rating(ticket), ticket.arrival) }
+            Candidate { handle: *handle, rank: Rank::new(context.ticket(anchor).score(ticket), ticket.arrival) }
         };
         let mut neighbours: Vec<_> = window.tickets[1..].iter().map(rated).collect();
         neighbours.sort_by_key(|candidate| std::cmp::Reverse(candidate.rank));

@@ -5,13 +5,13 @@
 
 use foldhash::HashSet;
 
-use super::budget::Budget;
 use super::builder::MatchBuilder;
 use super::dice::{Dice, mix, mix_all};
 use super::exact::{ExactSearch, Verdict, Wanted};
 use super::split::{self, Goal};
 use super::window::{CandidateFilter, Coverage, Window};
 use super::{Break, Doubt, Outcome, Search};
+use crate::engine::budget::Budget;
 use crate::engine::hooks::{HookRunner, Stop};
 use crate::engine::index::Scratch;
 use crate::engine::partial::{PartialMatch, TeamState};

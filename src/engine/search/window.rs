@@ -1,9 +1,9 @@
 //! The tickets that an exact search chooses from, and which pairs of them are compatible, as bit sets.
 
-use super::budget::{Budget, HOOK_CALL_STEPS};
 use super::greedy::{MAX_BATCH, sizes_up_to};
 use super::{Scope, Search};
 use crate::engine::Handle;
+use crate::engine::budget::{Budget, HOOK_CALL_STEPS};
 use crate::engine::compiled::{ALL_ROLES, CompiledTicket, MatchContext, Reach, each_bit};
 use crate::engine::constraint::NeedSet;
 use crate::engine::hooks::{Hook, HookRunner, Stop};
@@ -164,14 +164,14 @@ impl<'a> CandidateFilter<'a> {
     /// From here on, passes only the candidates within a scope.
     pub fn keep_to(&mut self, scope: Scope) {
         match scope {
-            Scope::Within(shortfall) => self.lowest_rating = self.ticket.ideal_rating() - shortfall,
+            Scope::Within(shortfall) => self.lowest_rating = self.ticket.ideal_score() - shortfall,
             Scope::SubmittedBy(time) => self.submitted_by = time,
             Scope::FirstTry | Scope::Everyone => {}
         }
     }
 
     pub fn is_in_scope(&self, candidate: &Candidate) -> bool {
-        candidate.rank.rating >= self.lowest_rating
+        candidate.rank.score >= self.lowest_rating
             && self.context.ticket(candidate.handle).submitted_at <= self.submitted_by
     }
 
@@ -221,7 +221,7 @@ impl Search<'_> {
             let few_roles = few.fold(0, |roles, role| roles | 1 << role);
             coverage.roles = self.fetch_roles(filter, few_roles, depth / 2, &mut found, scratch, budget)?;
             coverage.needs = self.fetch_counted(filter, depth / 2, &mut found, scratch, budget)?;
-            found.extend(filter.elders.iter().filter(|elder| is_thorough && elder.rank.rating >= filter.lowest_rating));
+            found.extend(filter.elders.iter().filter(|elder| is_thorough && elder.rank.score >= filter.lowest_rating));
             let sizes = self.queue.index().sizes() & filter.sizes;
             coverage.sizes = !sizes;
             for size in each_bit(sizes).filter(|_| is_thorough && sizes.count_ones() > 1) {
@@ -293,7 +293,7 @@ impl Search<'_> {
             budget.waive(1);
             if self.is_candidate(filter, handle) {
                 let ticket = self.context.ticket(handle);
-                elders.push(Candidate { handle, rank: Rank::new(filter.ticket.rating(ticket), ticket.arrival) });
+                elders.push(Candidate { handle, rank: Rank::new(filter.ticket.score(ticket), ticket.arrival) });
             }
             if elders.len() == ELDERS_TAKEN {
                 break;
@@ -366,7 +366,7 @@ impl Search<'_> {
             while batch.len() < MAX_BATCH.min(enough - found.len()) && !is_over {
                 budget.waive(1);
                 match cursor.next() {
-                    Some(candidate) if candidate.rank.rating < filter.lowest_rating => is_over = true,
+                    Some(candidate) if candidate.rank.score < filter.lowest_rating => is_over = true,
                     Some(candidate) if supplies(candidate.handle) && self.is_candidate(filter, candidate.handle) => {
                         batch.push(candidate)
                     }

@@ -4,20 +4,23 @@
 
 use foldhash::HashSet;
 
-use crate::engine::hooks::{Hook, HookResult, Stop};
+use crate::engine::hooks::{HookResult, Stop};
 use crate::engine::proposal::Proposal;
 use crate::engine::search::builder::MatchBuilder;
 use crate::engine::search::split::Goal;
-use crate::engine::search::{Break, Scope, Search};
+use crate::engine::search::{Break, Outcome, Scope, Search};
 use crate::engine::timers::Timer;
 use crate::engine::{Engine, Handle, Round};
-use crate::model::Time;
+use crate::model::{LookAhead, Strategy, Time};
 
 /// How often one round asks, while each answer holds another match that the settings forbid.
 const MOST_ASKS: usize = 32;
 /// After a failure that no ticket explains, the pages are this many times shorter, but no shorter than the least.
 const PAGE_SHRINKAGE: usize = 4;
 const LEAST_PAGE: usize = 256;
+
+/// In one round, so many reserved tickets are offered a match of their own.
+const RESERVED_OFFERS: usize = 64;
 
 /// What one round of the hook's leaves for the next.
 #[derive(Default)]
@@ -33,10 +36,6 @@ pub struct ModuleRounds {
 }
 
 impl Engine {
-    pub(in crate::engine) fn has_round_hook(&self) -> bool {
-        self.runner.as_ref().is_some_and(|runner| runner.has(Hook::Round))
-    }
-
     /// Says whether the round is done. If not, the hook has failed and leaves it to the baseline.
     pub(in crate::engine) fn play_module_round(&mut self, now: Time, round: &mut Round) -> Result<bool, Stop> {
         if self.module_rounds.has_fallen_back && !self.pass.is_over() {
@@ -47,6 +46,11 @@ impl Engine {
         for backfill in self.queue.backfills().collect::<Vec<_>>() {
             self.take_turn(backfill, Scope::Everyone, now, round)?;
         }
+        if self.holds_for_a_full_window(now) {
+            self.queue.take_fresh();
+            return Ok(true);
+        }
+        self.offer_reserved_matches(now, round)?;
         if !self.play_page(now, round)? {
             if !std::mem::replace(&mut self.module_rounds.has_fallen_back, true) {
                 self.queue.reopen_all();
@@ -55,7 +59,7 @@ impl Engine {
         }
         self.module_rounds.has_fallen_back = false;
         self.queue.take_fresh();
-        self.timers.stop_if_due(Timer::Hold, now);
+        self.timers.set(Timer::Hold, None);
         // Under `onRulesError: baseline`, those on whom the hook fails play without it.
         let plays_alone = |ticket: &Handle| {
             self.runner.as_ref().is_some_and(|runner| runner.is_set_aside(*ticket) && !runner.is_quarantined(*ticket))
@@ -67,6 +71,39 @@ impl Engine {
             }
         }
         Ok(true)
+    }
+
+    /// Under `lookAhead`, the hook gets the same few extra players to choose from as the strategy would.
+    fn holds_for_a_full_window(&mut self, now: Time) -> bool {
+        let (seats, LookAhead { window, wait, .. }) = (self.queue.seats(), self.plan.look_ahead);
+        let is_short = (seats.min..seats.max + window).contains(&self.queue.players());
+        if self.plan.strategy != Strategy::LookAhead || !is_short || !self.urgent.is_empty() {
+            return false;
+        }
+        self.timers.set_no_later(Timer::Hold, now + wait);
+        !self.timers.is_due(Timer::Hold, now)
+    }
+
+    /// A reserved ticket has first claim on the others, so the hook is first offered only the tickets of its match.
+    fn offer_reserved_matches(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
+        let has_a_chance = |ticket: &Handle| !self.queue.is_asleep(*ticket) || self.queue.is_worth_waking(*ticket, now);
+        for ticket in self.queue.reserved().filter(has_a_chance).take(RESERVED_OFFERS).collect::<Vec<_>>() {
+            if !self.queue.is_available(ticket) {
+                continue;
+            }
+            let attempt = Search::new(&self.queue, now, None).attempt(ticket, &mut self.scratch);
+            round.budget.charge(attempt.steps);
+            match attempt.outcome {
+                Outcome::Found(mut proposal) => {
+                    proposal.members.sort_by_key(|member| self.queue.ticket(*member).arrival);
+                    self.take_module_matches(proposal.members.to_vec(), now, round)?;
+                    self.queue.mark_undecided(ticket, None);
+                }
+                Outcome::Impossible(shortage) => self.queue.mark_stuck(ticket, shortage.needs),
+                Outcome::Unknown(_) | Outcome::Stopped(_) => self.queue.mark_undecided(ticket, None),
+            }
+        }
+        Ok(())
     }
 
     /// Puts the next page of the queue to the hook. Says whether that settles the round.
@@ -130,6 +167,7 @@ impl Engine {
                     continue;
                 }
                 match self.checked_match(&members, now, round)? {
+                    Some(proposal) if self.defers(&proposal, round) => {}
                     Some(proposal) => self.propose(proposal, round),
                     None => refused.push(members),
                 }

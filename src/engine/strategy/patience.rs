@@ -46,8 +46,8 @@ impl Patience {
     pub fn note_match(&mut self, context: &MatchContext, anchor: Handle, proposal: &Proposal) {
         let own = context.ticket(anchor);
         let others = proposal.members.iter().filter(|member| **member != anchor);
-        let lowest = others.map(|member| own.rating(context.ticket(*member))).fold(own.ideal_rating(), f64::min);
-        let shortfall = own.ideal_rating() - lowest;
+        let lowest = others.map(|member| own.score(context.ticket(*member))).fold(own.ideal_score(), f64::min);
+        let shortfall = own.ideal_score() - lowest;
         let usual = self.usual_shortfall.get_or_insert(shortfall);
         *usual += (shortfall - *usual) / MEMORY_MATCHES;
     }
@@ -62,16 +62,15 @@ impl Engine {
         if let Some(gathered_by) = self.patience.ended.get(&anchor) {
             return Scope::SubmittedBy(*gathered_by);
         }
-        let applies =
-            self.queue.state(anchor) != State::Backfill && self.gather.cutoff(self.queue.settings(), now).is_some();
+        let applies = self.queue.state(anchor) != State::Backfill && self.gather.cutoff(now).is_some();
         self.patience.usual_shortfall.filter(|_| applies).map_or(Scope::Everyone, Scope::Within)
     }
 
     /// Acts on a search that found nothing within its scope.
     pub(super) fn postpone(&mut self, anchor: Handle, scope: Scope, now: Time) {
-        match (scope, self.gather.cutoff(self.queue.settings(), now)) {
+        match (scope, self.gather.cutoff(now)) {
             (Scope::Within(_), Some(gathered_by)) => {
-                let until = now + self.gather.span(self.queue.settings());
+                let until = now + self.gather.span();
                 self.patience.postponed.insert(Postponed {
                     until,
                     anchor,

@@ -37,7 +37,7 @@ impl Engine {
     /// Lines up the open tickets that have gathered, by falling priority and arrival.
     pub(in crate::engine) fn line_up(&mut self, now: Time) {
         let mut tickets: Vec<_> = self.queue.open().collect();
-        if let Some(cutoff) = self.gather.cutoff(self.queue.settings(), now) {
+        if let Some(cutoff) = self.gather.cutoff(now) {
             let submitted_at = |handle: Handle| self.queue.ticket(handle).submitted_at;
             let is_gathering = |handle: Handle| submitted_at(handle) > cutoff && !self.queue.ticket(handle).is_urgent;
             let gathering = tickets.extract_if(.., |handle| is_gathering(*handle));
@@ -50,7 +50,7 @@ impl Engine {
             // Arrivals are mostly in order already, and priorities few. Two stable sorts exploit both.
             let mut ranked: Vec<_> = tickets.iter().map(|handle| (rank(handle), *handle)).collect();
             ranked.sort_by_key(|(rank, _)| Reverse(rank.earliness));
-            ranked.sort_by(|(a, _), (b, _)| (b.rating + 0.0).total_cmp(&(a.rating + 0.0)));
+            ranked.sort_by(|(a, _), (b, _)| (b.score + 0.0).total_cmp(&(a.score + 0.0)));
             tickets = ranked.into_iter().map(|(_, handle)| handle).collect();
         }
         self.pass.anchors.extend(tickets);

@@ -1,19 +1,19 @@
-//! Holding short matches off for a ticket that has waited for `reserveAfterSeconds`.
+//! Deferring short matches for a ticket that has waited for `reserveAfterSeconds`.
 //!
 //! Such a ticket has a priority above all others, which gives it first claim on whoever comes. That is not enough for a
 //! large party, as smaller matches would take the players one handful at a time. So a short match waits if more players
-//! like its own would serve an older, reserved ticket. No ticket is held for longer than `reserveAfterSeconds` in all.
+//! like its own would serve an older, reserved ticket. No ticket is deferred for longer than `reserveAfterSeconds` in all.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use crate::engine::budget::Budget;
 use crate::engine::compiled::{CompiledPool, CompiledTicket};
 use crate::engine::hooks::Hook;
 use crate::engine::index::Index;
 use crate::engine::proposal::Proposal;
 use crate::engine::queue::{Effort, Queue, State};
-use crate::engine::search::budget::Budget;
 use crate::engine::search::window::CandidateFilter;
 use crate::engine::search::{Outcome, Search};
 use crate::engine::{Engine, Handle, Round};
@@ -27,76 +27,76 @@ const BYSTANDERS_TAKEN: usize = 32;
 
 #[derive(Default)]
 pub struct Reservations {
-    /// When the hold on each ticket ends, or ended.
+    /// When the deferral on each ticket ends, or ended.
     ends: HashMap<Handle, Time>,
-    /// The tickets that sleep because they are held.
-    held: Vec<Handle>,
-    /// Those whom they are held for.
+    /// The tickets that sleep because they are deferred.
+    deferred: Vec<Handle>,
+    /// Those whom they are deferred for.
     claimants: Vec<Handle>,
-    /// One of those has left, so the held should look again.
+    /// One of those has left, so the deferred should look again.
     lost_a_claimant: bool,
-    /// When a match was last held.
+    /// When a match was last deferred.
     latest: Time,
 }
 
 impl Reservations {
     pub fn next_end(&self) -> Option<Time> {
-        let ends = self.held.iter().filter_map(|ticket| self.ends.get(ticket).copied());
+        let ends = self.deferred.iter().filter_map(|ticket| self.ends.get(ticket).copied());
         ends.min().map(|end| if self.lost_a_claimant { self.latest } else { end })
     }
 
     pub fn forget(&mut self, ticket: Handle) {
         if !self.ends.is_empty() && self.ends.remove(&ticket).is_some() {
-            self.held.retain(|held| *held != ticket);
+            self.deferred.retain(|deferred| *deferred != ticket);
         }
         self.lost_a_claimant |= self.claimants.contains(&ticket);
     }
 
-    pub fn holds(&self, ticket: Handle) -> bool {
-        self.held.contains(&ticket)
+    pub fn is_deferred(&self, ticket: Handle) -> bool {
+        self.deferred.contains(&ticket)
     }
 }
 
 impl Engine {
     /// Puts a match's tickets to sleep if it is to wait, and says whether it did.
     #[inline]
-    pub(in crate::engine) fn holds_off(&mut self, proposal: &Proposal, round: &mut Round) -> bool {
-        let Some(longest_hold) = self.queue.settings().reserve_after else { return false };
+    pub(in crate::engine) fn defers(&mut self, proposal: &Proposal, round: &mut Round) -> bool {
+        let Some(longest_deferral) = self.queue.settings().reserve_after else { return false };
         if proposal.members.iter().any(|member| self.queue.ticket(*member).is_urgent) {
             return false;
         }
         // What a module has turned down may be the claimant itself.
         let has_vetoes = self.runner.as_ref().is_some_and(|runner| runner.can_veto() || runner.has(Hook::Selection));
         let claimants = self.claimants_on(proposal, round.now, |ticket| match self.queue.state(ticket) {
-            State::Undecided => !has_vetoes && !self.reservations.holds(ticket),
+            State::Undecided => !has_vetoes && !self.reservations.is_deferred(ticket),
             state => state == State::Stuck,
         });
         let is_served = |claimant: &Handle| self.would_be_served(*claimant, proposal, round.now, &mut round.budget);
         let Some(claimant) = claimants.into_iter().find(is_served) else { return false };
         self.reservations.latest = round.now;
-        let Reservations { ends, held, claimants, .. } = &mut self.reservations;
+        let Reservations { ends, deferred, claimants, .. } = &mut self.reservations;
         claimants.extend((!claimants.contains(&claimant)).then_some(claimant));
         for &member in &proposal.members {
-            ends.entry(member).or_insert(round.now + longest_hold);
-            held.extend((!held.contains(&member)).then_some(member));
+            ends.entry(member).or_insert(round.now + longest_deferral);
+            deferred.extend((!deferred.contains(&member)).then_some(member));
             self.queue.mark_undecided(member, None);
         }
         true
     }
 
     /// The same question for an explanation, whose tickets have not been searched for. It changes nothing.
-    pub(in crate::engine) fn would_hold_off(&mut self, proposal: &Proposal, now: Time) -> bool {
+    pub(in crate::engine) fn would_defer(&mut self, proposal: &Proposal, now: Time) -> bool {
         self.claimants_on(proposal, now, |_| true).into_iter().any(|claimant| {
             matches!(self.search_for(claimant, Effort::FIRST, now), Outcome::Impossible(_))
                 && self.would_be_served(claimant, proposal, now, &mut Budget::default())
         })
     }
 
-    /// Has the held tickets search again, if a hold has ended.
-    pub(in crate::engine) fn end_holds(&mut self, now: Time) {
+    /// Has the deferred tickets search again, if a deferral has ended.
+    pub(in crate::engine) fn end_deferrals(&mut self, now: Time) {
         if self.reservations.next_end().is_some_and(|end| end <= now) || self.reservations.lost_a_claimant {
             (self.reservations.claimants, self.reservations.lost_a_claimant) = Default::default();
-            for ticket in std::mem::take(&mut self.reservations.held) {
+            for ticket in std::mem::take(&mut self.reservations.deferred) {
                 self.queue.renew(ticket, now);
             }
         }
@@ -105,9 +105,9 @@ impl Engine {
     /// The older, reserved tickets that could play with a member of a short match.
     fn claimants_on(&self, proposal: &Proposal, now: Time, lacks_players: impl Fn(Handle) -> bool) -> Vec<Handle> {
         let members = || proposal.members.iter().map(|member| self.queue.ticket(*member));
-        let has_had_its_hold = |member| self.reservations.ends.get(member).is_some_and(|end| *end <= now);
+        let has_been_deferred = |member| self.reservations.ends.get(member).is_some_and(|end| *end <= now);
         let is_short = members().map(CompiledTicket::seats).sum::<usize>() < self.queue.seats().max;
-        if !is_short || proposal.backfill.is_some() || proposal.members.iter().any(has_had_its_hold) {
+        if !is_short || proposal.backfill.is_some() || proposal.members.iter().any(has_been_deferred) {
             return Vec::new();
         }
         let earliest = members().map(|member| member.arrival).min();

@@ -11,6 +11,7 @@ use crate::engine::hooks::{Hook, Stop};
 use crate::engine::index::Rank;
 use crate::engine::proposal::Members;
 use crate::engine::queue::Effort;
+use crate::engine::search::window::CandidateFilter;
 use crate::engine::search::{Doubt, Outcome, Scope, Search};
 use crate::engine::{Engine, Handle, Round};
 use crate::model::Time;
@@ -107,13 +108,13 @@ impl Engine {
         if !self.must_choose_whom_to_wake(fresh) {
             return;
         }
-        let window = self.queue.seats().max + self.queue.settings().look_ahead.window;
+        let window = self.queue.seats().max + self.plan.look_ahead.window;
         let most = if self.has_selection() { usize::MAX } else { LEAST_REOPENED.max(2 * window) };
         let mut reopened = Vec::new();
         for &changed in fresh {
             let (mut after, mut witness) = (Rank::HIGHEST, None);
             for _ in 0..most {
-                let next = self.queue.next_sleeper(changed, after, now, &mut self.scratch, &mut round.budget);
+                let next = self.next_sleeper(changed, after, now, round);
                 let Some((sleeper, rank)) = next else { break };
                 witness = witness.or_else(|| self.probe(changed, now, round));
                 if witness.is_none() {
@@ -137,9 +138,13 @@ impl Engine {
         self.queue.sleepers() > 0
     }
 
+    fn next_sleeper(&mut self, changed: Handle, after: Rank, now: Time, round: &mut Round) -> Option<(Handle, Rank)> {
+        let filter = CandidateFilter::new(&self.queue, self.queue.context(now), changed);
+        self.queue.next_sleeper(changed, after, now, |other| filter.passes(other), &mut self.scratch, &mut round.budget)
+    }
+
     fn advance(&mut self, waker: Waker, now: Time, round: &mut Round) {
-        let next =
-            self.queue.next_sleeper(waker.changed, waker.sleeper_rank, now, &mut self.scratch, &mut round.budget);
+        let next = self.next_sleeper(waker.changed, waker.sleeper_rank, now, round);
         self.pass.wakers.line.extend(next.map(|(sleeper, sleeper_rank)| Waker { sleeper, sleeper_rank, ..waker }));
     }
 
@@ -197,9 +202,7 @@ impl Engine {
     }
 
     pub(super) fn is_gathering(&self, ticket: Handle, now: Time) -> bool {
-        self.gather
-            .cutoff(self.queue.settings(), now)
-            .is_some_and(|cutoff| self.queue.ticket(ticket).submitted_at > cutoff)
+        self.gather.cutoff(now).is_some_and(|cutoff| self.queue.ticket(ticket).submitted_at > cutoff)
     }
 
     fn may_wake(&self, sleeper: Handle) -> bool {

@@ -1,19 +1,20 @@
 -- Applies conditional batches of opaque records, and appends what changed to the feed.
 --
 -- KEYS: records (hash), listings (sorted set), list lengths (hash), due times (sorted set), feed (stream),
---       feed position (counter), due times of recent kinds (sorted set).
--- ARGV: the oldest feed id to keep, then for each batch:
+--       feed position (counter).
+-- ARGV: the oldest feed id to keep, '1' if every batch is an ending, then for each batch:
 --   version, list that needs room, its limit,
 --   count of expectations, each: key, version ('' for absent),
 --   count of changes, each: key, record ('' to delete), due time ('' for none).
 -- Returns one outcome a batch: 0 applied, 1 conflict, 2 full.
 --
 -- Redis refuses a script for want of memory only at its first write. So a batch is never cut in
--- half, and one that begins with a deletion runs even then, which is how memory is freed.
-local records, listings, lengths, first_due, feed, position, recent_due = unpack(KEYS)
+-- half, and a script that begins with a deletion runs even then, which is how endings free memory.
+local records, listings, lengths, due, feed, position = unpack(KEYS)
+if ARGV[2] == '1' then redis.call('HDEL', records, '') end
 local NO_DUE = string.rep('\0', 8)
--- The server fills in the letters of the kinds that feeds leave out, and of the recent ones.
-local UNANNOUNCED, RECENT = '{unannounced}', '{recent}'
+-- The server fills in the letters of the kinds that feeds leave out.
+local UNANNOUNCED = '{unannounced}'
 local known, announced, outcomes, growth = {}, {}, {}, {}
 
 local function read(key)
@@ -44,7 +45,6 @@ local function write(key, record, due_time)
       growth[list] = (growth[list] or 0) + 1
     end
   end
-  local due = RECENT:find(key:sub(1, 1), 1, true) and recent_due or first_due
   if due_time ~= '' then
     redis.call('ZADD', due, due_time, key)
   elseif old ~= '' and old:sub(9, 16) ~= NO_DUE then
@@ -61,7 +61,7 @@ local function length(list)
   return stored_lengths[list] + (growth[list] or 0)
 end
 
-local at = 2
+local at = 3
 while at <= #ARGV do
   local version, list, limit = ARGV[at], ARGV[at + 1], tonumber(ARGV[at + 2])
   local first_expected = at + 4

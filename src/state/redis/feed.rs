@@ -6,14 +6,13 @@ use async_trait::async_trait;
 use bytes::{Buf, Bytes};
 use redis::aio::MultiplexedConnection;
 
-use super::Keys;
-use super::connect;
 use super::link::{Link, unavailable};
+use super::{Keys, connect};
 use crate::state::{Change, Feed, Key, Record, StoreError};
 
 /// Well under the response time-out, and short enough to notice a new session soon.
 const BLOCK_MILLISECONDS: u64 = 250;
-const ENTRIES_A_READ: usize = 1_024;
+const ENTRIES_PER_READ: usize = 1_024;
 
 /// An entry's id, and its one field: a position that counts entries, and the changes.
 type StreamEntry = (String, (u64, Vec<u8>));
@@ -52,7 +51,7 @@ impl Feed for RedisFeed {
                 return Err(StoreError::Resync);
             }
             let mut read = redis::cmd("XREAD");
-            read.arg(("COUNT", ENTRIES_A_READ, "BLOCK", BLOCK_MILLISECONDS, "STREAMS", &self.stream, &self.last_id));
+            read.arg(("COUNT", ENTRIES_PER_READ, "BLOCK", BLOCK_MILLISECONDS, "STREAMS", &self.stream, &self.last_id));
             let streams: Option<Vec<(String, Vec<StreamEntry>)>> =
                 read.query_async(&mut self.connection).await.map_err(|error| unavailable(&error))?;
             for (id, (position, entry)) in streams.into_iter().flatten().flat_map(|(_, entries)| entries) {

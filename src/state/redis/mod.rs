@@ -23,10 +23,12 @@ use super::{Batch, Feed, Key, Kind, Outcome, Record, Store, StoreError};
 use crate::model::{Text, Time};
 
 /// The version of the keys' layout and of the records in them.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+/// Every running node writes at least once per second.
+const LONGEST_SILENCE: Duration = Duration::from_millis(1_500);
 /// Redis does nothing else while a script runs, so a long commit goes in pieces of this many batches.
-const BATCHES_A_SCRIPT: usize = 256;
-const KEYS_A_READ: usize = 2_048;
+const BATCHES_PER_SCRIPT: usize = 256;
+const KEYS_PER_READ: usize = 2_048;
 /// A node that falls further behind than this starts over from a snapshot.
 const FEED_MEMORY: Duration = Duration::from_secs(5);
 
@@ -53,20 +55,16 @@ struct Keys {
     listings: String,
     lengths: String,
     due: String,
-    /// The due times of the kinds that release 0.1.0 lacks. Among the others, they would stall its sweeper.
-    recent_due: String,
     feed: String,
     position: String,
 }
 
 impl RedisStore {
     pub async fn open(options: RedisOptions, namespace: &str) -> Result<Self, StoreError> {
-        let [format, records, listings, lengths, due, recent_due, feed, position] =
-            ["format", "records", "listings", "lengths", "due", "due-2", "feed", "position"]
+        let [format, records, listings, lengths, due, feed, position] =
+            ["format", "records", "listings", "lengths", "due", "feed", "position"]
                 .map(|name| format!("{{{namespace}}}:{name}"));
-        let keys = Keys { format, records, listings, lengths, due, recent_due, feed, position };
-        // Only one provider is compiled in, unless a program that embeds this library has chosen already.
-        tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
+        let keys = Keys { format, records, listings, lengths, due, feed, position };
 
         let place = options.hosts.iter().map(|(host, port)| format!("{host}:{port}")).collect::<Vec<_>>().join(", ");
         let link = Link::open(options, keys.records.clone()).await;
@@ -82,8 +80,8 @@ impl RedisStore {
         server.check_format(namespace).await?;
         server.warn_of_eviction().await;
         Ok(Self {
-            reads: Merger::spawn(&server, KEYS_A_READ, async |server, keys| server.read(&keys).await),
-            commits: Merger::spawn(&server, BATCHES_A_SCRIPT, async |server, batches| server.write(&batches).await),
+            reads: Merger::spawn(&server, KEYS_PER_READ, async |server, keys| server.read(&keys).await),
+            commits: Merger::spawn(&server, BATCHES_PER_SCRIPT, async |server, batches| server.write(&batches).await),
             server,
             _keep_alive,
         })
@@ -118,17 +116,17 @@ impl Server {
 
     async fn write(&self, batches: &[Batch]) -> Result<Vec<Outcome>, StoreError> {
         let mut outcomes = Vec::with_capacity(batches.len());
-        for piece in batches.chunks(BATCHES_A_SCRIPT) {
+        for piece in batches.chunks(BATCHES_PER_SCRIPT) {
             outcomes.extend(self.commit_piece(piece).await?);
         }
         Ok(outcomes)
     }
 
     /// A later release may have due records of kinds that this one does not know, and they must hide no others.
-    async fn soonest_in(&self, set: &str, most: usize) -> Result<Vec<(Time, Key)>, StoreError> {
+    async fn soonest(&self, most: usize) -> Result<Vec<(Time, Key)>, StoreError> {
         let mut asked = most;
         loop {
-            let range = (set, "-inf", "+inf", "WITHSCORES", "LIMIT", 0, asked);
+            let range = (&self.keys.due, "-inf", "+inf", "WITHSCORES", "LIMIT", 0, asked);
             let due: Vec<(Vec<u8>, f64)> = self.query(redis::cmd("ZRANGEBYSCORE").arg(range)).await?;
             let known = due.iter().filter_map(|(key, time)| Some((Time(*time as u64), Key::decode(key)?)));
             let known: Vec<_> = known.take(most).collect();
@@ -140,14 +138,29 @@ impl Server {
     }
 
     async fn check_format(&self, namespace: &str) -> Result<(), StoreError> {
-        let format: Option<String> = self.query(redis::cmd("GET").arg(&self.keys.format)).await?;
+        let mut format: Option<String> = self.query(redis::cmd("GET").arg(&self.keys.format)).await?;
+        if format.as_deref() == Some("1") {
+            format = self.migrate_from_format_1().await?;
+        }
         match format {
             None => self.stamp_format().await,
+            Some(format) if format == "1" => Err(StoreError::Refused(format!(
+                "nodes of an earlier release are running in the Redis namespace {namespace:?}; stop them all, and then start this one"
+            ))),
             Some(format) if format == FORMAT.to_string() => Ok(()),
             Some(format) => Err(StoreError::Refused(format!(
                 "the Redis namespace {namespace:?} has format {format:?}, and this release reads {FORMAT}; use a newer release"
             ))),
         }
+    }
+
+    /// Returns the format that the namespace then has.
+    async fn migrate_from_format_1(&self) -> Result<Option<String>, StoreError> {
+        let Keys { format, position, records, due, .. } = &self.keys;
+        let seen: Option<String> = self.query(redis::cmd("GET").arg(position)).await?;
+        tokio::time::sleep(LONGEST_SILENCE).await;
+        let keys = (5, format, position, records, due, format!("{due}-2"));
+        self.query(redis::cmd("EVAL").arg(include_str!("migrate.lua")).arg(keys).arg(seen.unwrap_or_default())).await
     }
 
     async fn stamp_format(&self) -> Result<(), StoreError> {
@@ -167,9 +180,11 @@ impl Server {
 
     async fn commit_piece(&self, batches: &[Batch]) -> Result<Vec<Outcome>, StoreError> {
         self.link.check_writable()?;
-        let Keys { records, listings, lengths, due, recent_due, feed, position, .. } = &self.keys;
-        let mut script = self.commit.key(&[records, listings, lengths, due, feed, position, recent_due]);
+        let Keys { records, listings, lengths, due, feed, position, .. } = &self.keys;
+        let mut script = self.commit.key(&[records, listings, lengths, due, feed, position]);
         script.arg((self.link.now().0 / 1_000).saturating_sub(FEED_MEMORY.as_millis() as u64));
+        let are_endings = batches.iter().all(|batch| batch.is_ending);
+        script.arg(u8::from(are_endings));
         let mut record = Vec::new();
         for batch in batches {
             let (list, limit) = batch.room_in.as_ref().map_or(("", 0), |(list, limit)| (list, *limit));
@@ -194,10 +209,10 @@ impl Server {
             bytes => self.connection_for(bytes).await?,
         };
         let outcomes: Vec<u8> = script.invoke_async(&mut connection).await.map_err(|error| self.link.failed(error))?;
-        // Deletions go through even when Redis is full, so they are no sign that it has room.
+        // Endings and deletions go through even when Redis is full, so they are no sign that it has room.
         let opening =
             batches.iter().zip(&outcomes).find_map(|(batch, outcome)| batch.changes.first().filter(|_| *outcome == 0));
-        if opening.is_some_and(|change| change.record.is_some()) {
+        if !are_endings && opening.is_some_and(|change| change.record.is_some()) {
             self.link.clear_refusal();
         }
         let outcome = |code| [Outcome::Applied, Outcome::Conflict, Outcome::Full][usize::from(code).min(2)];
@@ -206,11 +221,9 @@ impl Server {
 }
 
 fn commit_script() -> Script {
-    let letters = |is_wanted: fn(Kind) -> bool| -> String {
-        Kind::ALL.iter().filter(|kind| is_wanted(**kind)).map(|kind| char::from(*kind as u8)).collect()
-    };
-    let script = include_str!("commit.lua").replace("{unannounced}", &letters(|kind| !kind.is_announced()));
-    Script::new(&script.replace("{recent}", &letters(Kind::is_recent)))
+    let unannounced = Kind::ALL.iter().filter(|kind| !kind.is_announced());
+    let letters: String = unannounced.map(|kind| char::from(*kind as u8)).collect();
+    Script::new(&include_str!("commit.lua").replace("{unannounced}", &letters))
 }
 
 /// A bound for `ZRANGEBYLEX`: the bracket, then as much of a member of `listings` as is given.
@@ -256,8 +269,8 @@ impl Store for RedisStore {
     }
 
     async fn commit(&self, batches: Vec<Batch>) -> Result<Vec<Outcome>, StoreError> {
-        // A full Redis takes a script that opens with a removal, so then callers must not share one.
-        let alone = batches.len() >= BATCHES_A_SCRIPT || self.outage().is_some() || module_bytes(&batches) > 0;
+        // A full Redis takes only a script of endings, so then callers must not share one.
+        let alone = batches.len() >= BATCHES_PER_SCRIPT || self.outage().is_some() || module_bytes(&batches) > 0;
         if alone { self.server.write(&batches).await } else { self.commits.ask(batches).await }
     }
 
@@ -305,13 +318,7 @@ impl Store for RedisStore {
     }
 
     async fn soonest(&self, most: usize) -> Result<Vec<(Time, Key)>, StoreError> {
-        let Server { keys, .. } = &*self.server;
-        let (mut soonest, recent) =
-            tokio::try_join!(self.server.soonest_in(&keys.due, most), self.server.soonest_in(&keys.recent_due, most))?;
-        soonest.extend(recent);
-        soonest.sort();
-        soonest.truncate(most);
-        Ok(soonest)
+        self.server.soonest(most).await
     }
 
     async fn subscribe(&self) -> Result<Box<dyn Feed>, StoreError> {

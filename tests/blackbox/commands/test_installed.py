@@ -12,7 +12,7 @@ import pytest
 from harness import BINARY, ROOT
 
 SDK = ROOT / "wasm-sdk"
-DASHBOARD = ROOT / "src/api/dashboard"
+DASHBOARD = ROOT / "src/dashboard"
 LEFT_BY_TOOLS = {".mypy_cache", ".ruff_cache", "__pycache__", "node_modules", "target"}
 
 

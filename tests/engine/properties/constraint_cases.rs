@@ -15,8 +15,8 @@ fn with_at_most(pool: PoolSettings, measure: Measure, most: f64) -> PoolSettings
 
 fn with_bounds(mut pool: PoolSettings, measure: Measure, bounds: [Option<f64>; 2]) -> PoolSettings {
     let [min, max] = bounds.map(|bound| bound.map(Bound::number));
-    let rule = Rule::Within { measure: pool.rules.place_of(measure), min, max };
-    pool.rules.constraints.push(MatchConstraint { path: "".into(), name: "".into(), rule, follows_the_oldest: false });
+    let rule = Rule::Within { measure: pool.constraints.place_of(measure), min, max };
+    pool.constraints.list.push(MatchConstraint { path: "".into(), name: "".into(), rule, follows_the_oldest: false });
     pool
 }
 

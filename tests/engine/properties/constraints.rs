@@ -11,7 +11,7 @@ use super::oracle::Oracle;
 use crate::engine::check_constraints;
 use crate::engine::testing::*;
 use crate::model::{
-    Attributes, Bound, Entry, Form, LATENCY, MatchConstraint, MatchRules, Measure, MeasureKind, OfParty, Over,
+    Attributes, Bound, ConstraintSet, Entry, Form, LATENCY, MatchConstraint, Measure, MeasureKind, OfParty, Over,
     PartyRule, PoolSettings, Reads, Requirement, Rule, Scalar, ShortMatchTeams, Value,
 };
 
@@ -96,7 +96,7 @@ fn constrained() -> impl Strategy<Value = Constrained> {
 }
 
 impl Drawn {
-    fn fitted(&self, teams: usize, rules: &mut MatchRules) -> Measure {
+    fn fitted(&self, teams: usize, rules: &mut ConstraintSet) -> Measure {
         let reads = self.kind.reads();
         if self.kind == MeasureKind::Max && self.is_among_the_common {
             return Measure { kind: self.kind, attribute: LATENCY.into(), ..Measure::default() };
@@ -134,7 +134,7 @@ impl Drawn {
 }
 
 impl Tree {
-    fn rule(&self, teams: usize, rules: &mut MatchRules) -> Rule {
+    fn rule(&self, teams: usize, rules: &mut ConstraintSet) -> Rule {
         let mut each = |trees: &[Tree]| trees.iter().map(|tree| tree.rule(teams, rules)).collect();
         match self {
             Tree::All(trees) => Rule::All(each(trees)),
@@ -172,8 +172,8 @@ impl Constrained {
     fn pool(&self) -> PoolSettings {
         let mut pool = self.game.pool();
         for tree in &self.trees {
-            let rule = tree.rule(pool.teams.len(), &mut pool.rules);
-            pool.rules.constraints.push(MatchConstraint {
+            let rule = tree.rule(pool.teams.len(), &mut pool.constraints);
+            pool.constraints.list.push(MatchConstraint {
                 path: "drawn".into(),
                 name: "".into(),
                 rule,
@@ -226,7 +226,7 @@ proptest! {
         let pool = game.pool();
         let always_has_a_value = |measure: &Measure| measure.filter.is_none() && !["level", LATENCY].contains(&&*measure.attribute);
         let has_an_empty_team = pool.teams.iter().any(|team| team.seats.min == 0);
-        if pool.rules.measures.iter().all(always_has_a_value) && !has_an_empty_team && check_constraints(&pool).is_err() {
+        if pool.constraints.measures.iter().all(always_has_a_value) && !has_an_empty_team && check_constraints(&pool).is_err() {
             let entries = with_attributes(arrivals(&pool, &entrants));
             for seconds in [60, 200] {
                 prop_assert_eq!(Oracle::new(&pool, &entries, NOW + Duration::from_secs(seconds)).any_match(), None);

@@ -289,8 +289,8 @@ fn a_lone_round_goes_on_while_ratings_make_matches() {
 fn an_explanation_names_the_constraint_that_a_modules_teams_break() {
     let mut pool = pool_of_teams(&[2, 2]);
     let gap = Measure { kind: MeasureKind::Sum, attribute: "skill".into(), over: Over::TeamGap, ..Measure::default() };
-    let rule = Rule::Within { measure: pool.rules.place_of(gap), min: None, max: Some(Bound::number(1.0)) };
-    pool.rules.constraints.push(MatchConstraint { path: "".into(), name: "".into(), rule, follows_the_oldest: false });
+    let rule = Rule::Within { measure: pool.constraints.place_of(gap), min: None, max: Some(Bound::number(1.0)) };
+    pool.constraints.list.push(MatchConstraint { path: "".into(), name: "".into(), rule, follows_the_oldest: false });
     let diagnosis = engine_under(Hook::Teams, closeness, &pool, &[1.0, 2.0, 3.0, 4.0]).explain(0, NOW);
     assert!(matches!(diagnosis.prospect, Prospect::Unknown(_)));
     assert_eq!(diagnosis.breach.map(|(place, breach)| (place, breach.limit, breach.value)), Some((0, 1.0, 4.0)));

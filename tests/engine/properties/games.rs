@@ -165,7 +165,7 @@ pub fn arrivals(pool: &PoolSettings, entrants: &[Entrant]) -> Vec<Entry> {
             .map(|(region, ms)| ((*region).into(), (*ms).into()))
             .collect();
         leader.avoid.extend(entrant.avoids.map(|arrival| format!("p{arrival}.0").into()));
-        entries.extend(pool.admit(&entry.ticket).is_ok().then_some(entry));
+        entries.extend(pool.check_fits(&entry.ticket).is_ok().then_some(entry));
     }
     entries
 }

@@ -97,7 +97,7 @@ fn an_explanation_says_when_a_match_is_held_for_another_ticket() {
     }
     for (reserve_after, is_held) in [(seconds(120), true), (seconds(900), false)] {
         let mut engine = engine_with(&PoolSettings { reserve_after: Some(reserve_after), ..eight_a_side() }, &coming);
-        assert_eq!(engine.explain(1, NOW + seconds(240)).is_held_for_a_reservation, is_held);
+        assert_eq!(engine.explain(1, NOW + seconds(240)).is_deferred_for_a_reservation, is_held);
     }
 }
 

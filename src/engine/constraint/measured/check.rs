@@ -12,7 +12,7 @@ use crate::model::{Invalid, Measure, MeasureKind, Over, PoolSettings, Rule};
 
 /// Each constraint is tried with those before it, after every wait at which one changes.
 pub fn check_constraints(settings: &PoolSettings) -> Result<(), Invalid> {
-    let constraints = &settings.rules.constraints;
+    let constraints = &settings.constraints.list;
     if constraints.is_empty() {
         return Ok(());
     }
@@ -90,7 +90,7 @@ fn range_fault(outlook: &Outlook, place: usize, together: &Rule) -> Option<Strin
 
 /// Why a count over each team cannot add up to the same count over the match. The measure at `place` may be either.
 fn total_fault(outlook: &Outlook, place: usize, together: &Rule) -> Option<String> {
-    let (measure, measures) = (outlook.measure(place), &outlook.pool.settings.rules.measures);
+    let (measure, measures) = (outlook.measure(place), &outlook.pool.settings.constraints.measures);
     if measure.kind != MeasureKind::Count || !matches!(measure.over, Over::Match | Over::EachTeam) {
         return None;
     }

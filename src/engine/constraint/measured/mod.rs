@@ -39,14 +39,14 @@ pub struct Measured {
 
 impl Measured {
     pub fn new(pool: &CompiledPool, place: usize) -> Self {
-        let rules = &pool.settings.rules;
-        let (constraint, rule) = (&rules.constraints[place], &rules.constraints[place].rule);
+        let constraints = &pool.settings.constraints;
+        let (constraint, rule) = (&constraints.list[place], &constraints.list[place].rule);
         let measures_in = |rule: &Rule| {
             let mut measures = Vec::new();
             rule.walk(&mut |rule| {
                 if let Rule::Within { measure, min, max } = rule {
                     let bounds = [min, max].into_iter().flatten().filter_map(|bound| bound.measure);
-                    measures.extend(bounds.chain([*measure]).chain(rules.measures[*measure].among));
+                    measures.extend(bounds.chain([*measure]).chain(constraints.measures[*measure].among));
                 }
             });
             measures.sort_unstable();
@@ -55,12 +55,15 @@ impl Measured {
         };
         let parts = if let Rule::All(parts) = rule { parts.clone() } else { vec![rule.clone()] };
         let (of_teams, of_match): (Vec<_>, Vec<_>) = (parts.into_iter())
-            .partition(|part| measures_in(part).iter().any(|measure| rules.measures[*measure].reads_teams()));
+            .partition(|part| measures_in(part).iter().any(|measure| constraints.measures[*measure].reads_teams()));
         Self {
             place: place as u16,
             rule: rule.clone(),
             measures: measures_in(rule),
-            team_sizes: measures_in(rule).into_iter().filter(|place| rules.measures[*place].is_a_team_size()).collect(),
+            team_sizes: measures_in(rule)
+                .into_iter()
+                .filter(|place| constraints.measures[*place].is_a_team_size())
+                .collect(),
             of_match: (!of_match.is_empty()).then_some(Rule::All(of_match)),
             of_teams: (!of_teams.is_empty()).then_some(Rule::All(of_teams)),
             starts: rule.starts(),

@@ -15,7 +15,7 @@ impl Measured {
     pub(super) fn counted_needs(&self, pool: &CompiledPool) -> Vec<Need> {
         let mut needs = Vec::new();
         for &place in &self.measures {
-            let measure = &pool.settings.rules.measures[place];
+            let measure = &pool.settings.constraints.measures[place];
             let (least, most) = self.loosest_range(place, [Duration::ZERO, Duration::MAX]);
             for (wanted, amount) in demands(measure, least, most, pool.settings.seats.max).into_iter().flatten() {
                 needs.push(Need::Counted(Counted { constraint: self.place, measure: place as u8, wanted, amount }));
@@ -31,7 +31,7 @@ impl Measured {
             let least = self.loosest_range(place, waits).0.ceil() as usize;
             seats.resize(pool.teams.len(), 0);
             for (team, own) in seats.iter_mut().enumerate() {
-                if pool.settings.rules.measures[place].picks(team) {
+                if pool.settings.constraints.measures[place].picks(team) {
                     *own = least.max(*own);
                 }
             }

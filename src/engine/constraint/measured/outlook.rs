@@ -163,7 +163,7 @@ impl<'a> Outlook<'a> {
     }
 
     pub fn measure(&self, place: usize) -> &'a Measure {
-        &self.pool.settings.rules.measures[place]
+        &self.pool.settings.constraints.measures[place]
     }
 
     fn is_picked(measure: &Measure, member: &Member) -> bool {

@@ -5,14 +5,14 @@
 
 use smallvec::SmallVec;
 
-use super::counting::{Count, Required, Scarcity};
+use super::counts::{Count, Required, Scarcity};
 use super::{ExactSearch, Halt, Solution};
+use crate::engine::budget::Budget;
 use crate::engine::compiled::CompiledTicket;
 use crate::engine::constraint::{Lack, NeedSet, Tally};
 use crate::engine::hooks::Hook;
 use crate::engine::partial::PartialMatch;
 use crate::engine::places::Places;
-use crate::engine::search::budget::Budget;
 use crate::engine::search::dice::mix_all;
 use crate::engine::search::split::{self, Goal, TeamOrder};
 use crate::model::TeamFormation;

@@ -6,34 +6,11 @@
 use smallvec::SmallVec;
 
 use super::branch::Branch;
+use super::counts::{Count, Scarcity};
+use crate::engine::budget::Budget;
 use crate::engine::compiled::each_bit;
-use crate::engine::constraint::{LONG_WAIT, NeedSet, Needs, Tally};
-use crate::engine::partial::PartialMatch;
+use crate::engine::constraint::{LONG_WAIT, NeedSet, Tally};
 use crate::engine::places::Places;
-use crate::engine::search::budget::Budget;
-
-/// What a match must hold within one branch.
-pub struct Required {
-    of_match: Tally,
-    /// For each team: while the match has no party, and once it has one. Empty for a running game.
-    of_teams: Vec<[Tally; 2]>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Count {
-    Short,
-    Needs(Scarcity),
-    Enough,
-}
-
-/// One need that is not met yet.
-#[derive(Clone, Copy)]
-pub struct Scarcity {
-    pub is_uncovered: bool,
-    spare: u8,
-    need: usize,
-    missing: u8,
-}
 
 /// Candidates of whom the match must take one.
 pub struct Choice {
@@ -47,19 +24,6 @@ pub struct Choice {
     pub is_covered: bool,
     /// With the members on other teams, the choice might be wider.
     pub rests_on_teams: bool,
-}
-
-impl Required {
-    pub fn of(partial: &PartialMatch, needs: &Needs, stage: usize) -> Self {
-        let pool = partial.context.pool;
-        let mut of_match = needs.required(pool, partial.playable_seats());
-        of_match[LONG_WAIT] = u8::from(stage > 0);
-        let teams = (0..pool.teams.len()).filter(|_| !partial.is_running_game());
-        let of_team = |team| {
-            [false, true].map(|has_a_party| needs.required_of_team(pool, team, partial.spare_seats(), has_a_party))
-        };
-        Self { of_match, of_teams: teams.map(of_team).collect() }
-    }
 }
 
 impl Branch<'_, '_, '_> {
@@ -156,11 +120,5 @@ impl Branch<'_, '_, '_> {
         let need = each_bit(short).find(|need| *need != LONG_WAIT).unwrap_or(LONG_WAIT);
         let progress = if short & 1 << LONG_WAIT != 0 { 0 } else { 1 + 3 * (self.taken.len() - self.forced) };
         self.search.note_failure(progress, self.search.constraints.needs.list()[need].lack(), short);
-    }
-}
-
-impl Scarcity {
-    fn is_scarcer_than(self, other: Self) -> bool {
-        (self.is_uncovered, self.spare) < (other.is_uncovered, other.spare)
     }
 }

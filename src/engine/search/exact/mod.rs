@@ -5,17 +5,17 @@
 
 mod branch;
 mod counting;
+mod counts;
 mod refinement;
 
 use foldhash::HashSet;
 
 use self::branch::Branch;
-use super::Shortage;
-use super::budget::{Budget, OutOfBudget};
 use super::builder::MatchBuilder;
 use super::window::Window;
+use crate::engine::budget::{Budget, OutOfBudget};
 use crate::engine::compiled::{CompiledTicket, MatchContext};
-use crate::engine::constraint::{Constraints, LONG_WAIT, Lack, NeedSet, Tally};
+use crate::engine::constraint::{Constraints, LONG_WAIT, Lack, NeedSet, Shortage, Tally};
 use crate::engine::hooks::{HookRunner, Stop};
 use crate::engine::partial::PartialMatch;
 use crate::engine::places::Places;

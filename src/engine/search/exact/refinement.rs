@@ -4,9 +4,9 @@
 //! themselves. Each step here closes some candidates, and searches the rest again.
 
 use super::{ExactSearch, Halt, Solution, Wanted};
+use crate::engine::budget::Budget;
 use crate::engine::constraint::Tally;
 use crate::engine::places::Places;
-use crate::engine::search::budget::Budget;
 
 /// One more search may take this many steps.
 const TRY_STEPS: usize = 1_000;
@@ -105,7 +105,7 @@ impl ExactSearch<'_, '_> {
         let (mut total, mut players) = (0.0, 0);
         for (member, _) in solution.iter().filter(|(member, _)| *member != place) {
             let member = self.tickets[*member];
-            total += member.seats() as f64 * member.rating(self.tickets[place]);
+            total += member.seats() as f64 * member.score(self.tickets[place]);
             players += member.seats();
         }
         total / players.max(1) as f64

@@ -10,9 +10,9 @@ use smallvec::SmallVec;
 use super::subset_sums::{Subset, SubsetSums};
 use super::tie_break::TieBreak;
 use super::{Numbers, Parties, draft_order, lead_with_the_strongest};
+use crate::engine::budget::Budget;
 use crate::engine::constraint::{ConstraintSet, could_be_even};
 use crate::engine::partial::{PartialMatch, Placing};
-use crate::engine::search::budget::Budget;
 use crate::engine::spread;
 
 /// Gaps closer than this share of the skills are a tie.

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::balance::{Aim, balance};
 use super::{Parties, draft_order, top_skill};
+use crate::engine::budget::Budget;
 use crate::engine::constraint::ConstraintSet;
 use crate::engine::partial::PartialMatch;
-use crate::engine::search::budget::Budget;
 
 const TRADE_STEPS: usize = 60_000;
 /// The most parties in one trade.

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
+use crate::engine::budget::{Budget, OutOfBudget};
 use crate::engine::constraint::ConstraintSet;
 use crate::engine::partial::PartialMatch;
-use crate::engine::search::budget::{Budget, OutOfBudget};
 use crate::engine::search::dice::mix;
 
 /// Which team a party tries first.

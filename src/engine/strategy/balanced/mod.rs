@@ -4,14 +4,15 @@
 //! Then the tickets are dealt out again in order of value, which is optimal where it is allowed.
 //! Last, the widest matches trade their outliers.
 
+mod by_scores;
 mod space;
 mod swap_search;
 
 use self::swap_search::{ScoredMatch, SwapSearch};
+use crate::engine::budget::Budget;
 use crate::engine::index::Rank;
 use crate::engine::search::Search;
-use crate::engine::search::budget::Budget;
-use crate::engine::{Engine, Handle, Round};
+use crate::engine::{Engine, Handle, Hook, Round};
 use crate::model::Time;
 
 /// Each of the two searches may take this many steps, and [`STEPS_PER_TICKET`] for each matched ticket.
@@ -27,13 +28,18 @@ const LEAST_GAIN: f64 = 1e-9;
 
 impl Engine {
     pub(in crate::engine) fn balance(&mut self, now: Time, round: &mut Round) {
-        if round.proposals.is_empty() || self.runner.as_ref().is_some_and(|runner| runner.picks_members()) {
+        if round.proposals.is_empty() {
             return;
         }
+        let has_rate_hook = self.runner.as_ref().is_some_and(|runner| runner.has(Hook::Rate));
         let proposals = round.proposals.extract_if(.., |proposal| proposal.backfill.is_none()).collect();
         let mut swaps = SwapSearch::new(Search::new(&self.queue, now, self.runner.as_mut()), proposals);
         let per_ticket = if self.queue.pool().teams.is_empty() { STEPS_PER_TICKET } else { STEPS_PER_TICKET_ON_TEAMS };
         let steps = LEAST_STEPS + per_ticket * swaps.seats().count();
+        if has_rate_hook {
+            swaps.within(steps, &mut round.budget, SwapSearch::exchange_by_scores);
+            return round.proposals.extend(swaps.into_proposals(&mut round.budget));
+        }
         // While a pass is unfinished, the tickets that wait are not leftovers yet.
         let leftovers = if self.pass.is_over() { self.queue.available().collect() } else { Vec::new() };
         let displaced = swaps.within(steps, &mut round.budget, |swaps| swaps.seat_leftovers(leftovers));

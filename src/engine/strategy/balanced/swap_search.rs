@@ -2,17 +2,17 @@
 
 use super::space::{Point, Space, SpreadSums};
 use crate::engine::Handle;
+use crate::engine::budget::Budget;
 use crate::engine::compiled::MatchContext;
 use crate::engine::proposal::Proposal;
 use crate::engine::search::Search;
-use crate::engine::search::budget::Budget;
 use crate::engine::search::builder::MatchBuilder;
 
 pub struct SwapSearch<'a> {
     pub context: MatchContext<'a>,
     pub space: Space,
     pub matches: Vec<ScoredMatch>,
-    search: Search<'a>,
+    pub search: Search<'a>,
     /// For the step in progress.
     pub budget: Budget,
 }

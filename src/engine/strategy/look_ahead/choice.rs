@@ -7,7 +7,7 @@ use crate::engine::proposal::Proposal;
 use crate::engine::search::exact::{ExactSearch, Verdict, Wanted};
 use crate::engine::search::window::Window;
 use crate::engine::search::{Break, Search};
-use crate::engine::{Engine, Round};
+use crate::engine::{Engine, Handle, Hook, Round};
 use crate::model::Time;
 
 /// Growing a window may take this many steps, and so may choosing from it.
@@ -55,7 +55,7 @@ impl Engine {
             }
         }
         let mean = Moments::of(contenders.iter().map(|contender| contender.skill)).mean();
-        let rate = self.queue.settings().look_ahead.nudge_rate;
+        let rate = self.plan.look_ahead.nudge_rate;
         let nudged = |one: &Contender| one.skill + (mean - one.skill) * (f64::from(one.skips) * rate).min(1.0);
         let skills = match self.runner.as_mut().map_or(Ok(HookResult::Baseline), |runner| runner.nudge(&contenders))? {
             HookResult::Answer(skills) => skills,
@@ -67,11 +67,47 @@ impl Engine {
         Ok(Some(seats.map(|seats| Moments::of(skills.by_ref().take(seats))).collect()))
     }
 
+    /// See [`Subsets::misfits`]. A weight of 1 that is wholly unmet counts as much as the deviation of the whole window's
+    /// skills, which no subset exceeds. Skips wear it down, as they do a gap in skill. `None` if the `rate` hook failed.
+    pub(super) fn misfits(
+        &mut self,
+        window: &Window,
+        skills: &[Moments],
+        now: Time,
+        round: &mut Round,
+    ) -> Result<Option<Vec<f64>>, Stop> {
+        let mut search = Search::new(&self.queue, now, self.runner.as_mut());
+        let tickets: Vec<_> = window.tickets.iter().map(|ticket| self.queue.ticket(*ticket)).collect();
+        if !search.has(Hook::Rate) && tickets.iter().all(|ticket| ticket.affinities().next().is_none()) {
+            return Ok(Some(Vec::new()));
+        }
+        let Some(scores) = search.pair_scores(&window.tickets, &mut round.budget)? else { return Ok(None) };
+        if scores.are_all_equal() {
+            return Ok(Some(Vec::new()));
+        }
+        let deviation = skills.iter().fold(Moments::default(), |all, own| all.plus(own)).deviation();
+        let scale = if deviation > 0.0 { deviation } else { 1.0 };
+        let unnudged =
+            |place: usize| (1.0 - f64::from(tickets[place].skips) * self.plan.look_ahead.nudge_rate).max(0.0);
+        let mut misfits = Vec::with_capacity(tickets.len().pow(2));
+        for a in 0..tickets.len() {
+            misfits.extend((0..tickets.len()).map(|b| scale * scores.gap(a, b) * unnudged(a) * unnudged(b)));
+        }
+        Ok(Some(misfits))
+    }
+
+    /// Whether a window's first ticket must have a seat in its match.
+    pub(super) fn first_has_a_claim(&self, window: &[Handle]) -> bool {
+        let [first, last] = [window.first(), window.last()].map(|ticket| ticket.map(|it| self.queue.ticket(*it)));
+        first.zip(last).is_some_and(|(first, last)| first.goes_first() || first.priority > last.priority)
+    }
+
     /// The best match of a window, among those that hold as many of the fully nudged as can be held.
     pub(super) fn choose(
         &mut self,
         window: &mut Window,
         skills: &[Moments],
+        misfits: &[f64],
         now: Time,
         round: &mut Round,
     ) -> Result<Option<Proposal>, Stop> {
@@ -80,7 +116,8 @@ impl Engine {
         search.is_probe = true;
         let finalists = round.budget.grant(CHOICE_STEPS, |budget| {
             let links = window.mutual_links(&search.context, search.runner.as_deref_mut(), budget)?;
-            let subsets = Subsets { tickets: &window.tickets, links: &links, skills, forced: &forced, keep: FINALISTS };
+            let subsets =
+                Subsets { tickets: &window.tickets, links: &links, skills, misfits, forced: &forced, keep: FINALISTS };
             subsets.best(&mut search, budget)
         })?;
         let cost = |subset: &Subset| {
@@ -97,7 +134,7 @@ impl Engine {
         Ok(best.map(|subset| subset.proposal).or_else(|| Some(search.perfect(holding_them?, &mut round.budget))))
     }
 
-    /// The tickets, reserved, urgent or at full nudge, that can have a seat, longest-waiting first, and a match that holds them.
+    /// The tickets, reserved, urgent, first by priority or at full nudge, that can have a seat, longest-waiting first, and a match that holds them.
     fn fully_nudged(
         &mut self,
         window: &mut Window,
@@ -107,9 +144,8 @@ impl Engine {
         let (mut forced, mut holding_them) = (Places::default(), None);
         for place in 0..window.tickets.len() {
             let ticket = self.queue.ticket(window.tickets[place]);
-            if !ticket.goes_first()
-                && f64::from(ticket.skips) * self.queue.settings().look_ahead.nudge_rate < 1.0 - 1e-9
-            {
+            let has_a_claim = ticket.goes_first() || place == 0 && self.first_has_a_claim(&window.tickets);
+            if !has_a_claim && f64::from(ticket.skips) * self.plan.look_ahead.nudge_rate < 1.0 - 1e-9 {
                 continue;
             }
             forced.insert(place);

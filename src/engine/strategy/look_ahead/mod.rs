@@ -4,10 +4,13 @@
 mod choice;
 mod subsets;
 
+use std::cmp::Reverse;
+
 use foldhash::{HashMap, HashSet};
 
 use crate::engine::compiled::{ALL_ROLES, each_bit};
 use crate::engine::hooks::Stop;
+use crate::engine::index::Rank;
 use crate::engine::places::Places;
 use crate::engine::proposal::Proposal;
 use crate::engine::queue::State;
@@ -20,7 +23,7 @@ use crate::model::Time;
 /// A window that holds no match grows up to this many tickets.
 const MAX_WINDOW: usize = 512;
 
-/// Walks the open tickets, longest-waiting first, for those that belong to some valid match.
+/// Walks the open tickets, by priority and then wait, for those that belong to some valid match.
 struct Playable<'a> {
     open: std::slice::Iter<'a, Handle>,
     /// Tickets seen in a valid match.
@@ -45,7 +48,7 @@ enum Next {
 
 impl Engine {
     pub(in crate::engine) fn look_ahead(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
-        let (mut open, mut first) = (self.open_by_arrival(), 0);
+        let (mut open, mut first) = (self.open_in_queue_order(), 0);
         let (mut woken, mut held) = (HashMap::default(), HashSet::default());
         loop {
             first += open[first..].iter().take_while(|handle| self.queue.state(**handle) != State::Open).count();
@@ -65,7 +68,7 @@ impl Engine {
             };
             let set_aside = self.set_aside_count();
             match self.next_match(&mut playable, now, round)? {
-                Next::Match(proposal) if self.holds_off(&proposal, round) => {
+                Next::Match(proposal) if self.defers(&proposal, round) => {
                     // Others' matches may wake the same tickets again.
                     if proposal.members.iter().fold(true, |were_held, member| were_held & !held.insert(*member)) {
                         self.timers.stop_if_due(Timer::Hold, now);
@@ -86,19 +89,19 @@ impl Engine {
                 }
             }
             if playable.is_outdated {
-                (open, first) = (self.open_by_arrival(), 0);
+                (open, first) = (self.open_in_queue_order(), 0);
             }
         }
     }
 
-    fn open_by_arrival(&self) -> Vec<Handle> {
+    fn open_in_queue_order(&self) -> Vec<Handle> {
         let mut open: Vec<_> = self.queue.open().collect();
-        open.sort_by_key(|handle| self.queue.ticket(*handle).arrival);
+        open.sort_by_key(|handle| Reverse(Rank::in_queue(self.queue.ticket(*handle))));
         open
     }
 
     fn next_match(&mut self, playable: &mut Playable, now: Time, round: &mut Round) -> Result<Next, Stop> {
-        let settings = self.queue.settings().look_ahead;
+        let settings = self.plan.look_ahead;
         let full_window = self.queue.seats().max + settings.window;
         if self.hold_is_sure && self.hold_end().is_some_and(|end| now < end) {
             let open = playable.open.clone().filter(|handle| self.queue.state(**handle) == State::Open);
@@ -135,15 +138,19 @@ impl Engine {
         let mut chosen = None;
         if let Some(mut window) = window {
             let set_aside = self.set_aside_count();
-            match self.effective_skills(&window, now)? {
-                Some(skills) => chosen = self.choose(&mut window, &skills, now, round)?,
+            let mut weighed = None;
+            if let Some(skills) = self.effective_skills(&window, now)? {
+                weighed = self.misfits(&window, &skills, now, round)?.map(|misfits| (skills, misfits));
+            }
+            match weighed {
+                Some((skills, misfits)) => chosen = self.choose(&mut window, &skills, &misfits, now, round)?,
                 None if self.set_aside_count() > set_aside => return Ok(Next::Changed),
                 None => return Err(Stop::Resting),
             }
             tickets = window.tickets;
         }
         // The window may lack the partners of the longest-waiting ticket, and its match take them.
-        let claimant = tickets.first().filter(|first| self.queue.ticket(**first).goes_first());
+        let claimant = tickets.first().filter(|_| self.first_has_a_claim(&tickets));
         let chosen = chosen.filter(|proposal| claimant.is_none_or(|claimant| proposal.members.contains(claimant)));
         let search = Search::new(&self.queue, now, self.runner.as_mut());
         let fallback = || Some(search.perfect(playable.witness.take()?, &mut round.budget));

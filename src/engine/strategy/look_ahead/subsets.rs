@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use crate::engine::Handle;
+use crate::engine::budget::Budget;
 use crate::engine::hooks::Stop;
 use crate::engine::places::Places;
 use crate::engine::proposal::Proposal;
-use crate::engine::search::budget::Budget;
 use crate::engine::search::builder::MatchBuilder;
 use crate::engine::search::{Break, Search};
 
@@ -25,7 +25,7 @@ pub struct Moments {
     squares: f64,
 }
 
-/// A valid match, and the squared deviation of its effective skills.
+/// A valid match, and the squared deviation of its effective skills plus its misfit.
 pub struct Subset {
     pub deviation: f64,
     pub proposal: Proposal,
@@ -38,6 +38,9 @@ pub struct Subsets<'a> {
     pub links: &'a [Places],
     /// Each ticket's effective skills.
     pub skills: &'a [Moments],
+    /// By two tickets' places, row by row: what their affinities and the `rate` hook have against them. A subset's misfit
+    /// is the mean over its pairs of players. Empty if no pair is better than another.
+    pub misfits: &'a [f64],
     /// Tickets that every subset must hold.
     pub forced: &'a Places,
     /// How many subsets to return.
@@ -58,7 +61,7 @@ impl Moments {
         (self.squares - self.sum * self.mean()).max(0.0)
     }
 
-    fn plus(&self, other: &Self) -> Self {
+    pub fn plus(&self, other: &Self) -> Self {
         Self { count: self.count + other.count, sum: self.sum + other.sum, squares: self.squares + other.squares }
     }
 }
@@ -89,6 +92,7 @@ impl Subsets<'_> {
             size: 0,
             longest_wait,
             builder,
+            places: Vec::new(),
             best: Vec::new(),
             vetoes: 0,
             tries_each: usize::MAX,
@@ -99,7 +103,7 @@ impl Subsets<'_> {
             if players > EXACT_PLAYERS {
                 descent.tries_each = (MAX_TRIES / order.len()).max(4 * size);
             }
-            match descent.extend(0, &open, Moments::default(), budget) {
+            match descent.extend(0, &open, Moments::default(), 0.0, budget) {
                 // The choice so far is better than starting over in every round.
                 Err(Stop::OutOfTime) => break,
                 other => other?,
@@ -120,6 +124,8 @@ struct Descent<'s, 'a> {
     size: usize,
     longest_wait: Duration,
     builder: MatchBuilder<'a>,
+    /// Of its members.
+    places: Vec<usize>,
     best: Vec<Subset>,
     vetoes: usize,
     /// The tickets that may be tried with each choice of weakest member, and with the present one.
@@ -129,7 +135,14 @@ struct Descent<'s, 'a> {
 
 impl Descent<'_, '_> {
     /// Tries each of the `open` tickets in `order[from..]` as the next member.
-    fn extend(&mut self, from: usize, open: &Places, held: Moments, budget: &mut Budget) -> Result<(), Stop> {
+    fn extend(
+        &mut self,
+        from: usize,
+        open: &Places,
+        held: Moments,
+        misfit: f64,
+        budget: &mut Budget,
+    ) -> Result<(), Stop> {
         let Subsets { tickets, links, skills, forced, .. } = *self.subsets;
         let rest = &self.order[from..];
         let missing = self.size - self.builder.partial.seats();
@@ -137,7 +150,7 @@ impl Descent<'_, '_> {
             return Ok(());
         }
         if missing == 0 {
-            return self.record(held.deviation(), budget);
+            return self.record(held.deviation() + misfit, budget);
         }
         let seats = |place: usize| skills[place].count as usize;
         let mut supply: usize = rest.iter().filter(|place| open.contains(**place)).map(|place| seats(*place)).sum();
@@ -147,7 +160,7 @@ impl Descent<'_, '_> {
             }
             // All who are still to come average at least this ticket's skill, which is at least the members' mean.
             let pull = (skills[place].mean() - held.mean()).powi(2);
-            let bound = held.deviation() + pull * held.count * missing as f64 / self.size as f64;
+            let bound = misfit + held.deviation() + pull * held.count * missing as f64 / self.size as f64;
             let is_over = self.tries_left == 0 || self.vetoes == MAX_VETOES || budget.spend(2).is_err();
             if supply < missing || bound >= self.to_beat() || is_over {
                 break;
@@ -155,7 +168,10 @@ impl Descent<'_, '_> {
             supply -= seats(place);
             self.tries_left -= 1;
             if seats(place) <= missing && self.builder.try_add_compatible(tickets[place], budget).is_ok() {
-                self.extend(next, &open.and(&links[place]), held.plus(&skills[place]), budget)?;
+                let misfit = misfit + self.misfit_of(place);
+                self.places.push(place);
+                self.extend(next, &open.and(&links[place]), held.plus(&skills[place]), misfit, budget)?;
+                self.places.pop();
                 self.builder.undo();
             }
             if forced.contains(place) {
@@ -163,6 +179,14 @@ impl Descent<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// What a ticket adds to the misfit of the members so far.
+    fn misfit_of(&self, place: usize) -> f64 {
+        let Subsets { misfits, skills, .. } = *self.subsets;
+        let Some(row) = misfits.chunks(skills.len()).nth(place) else { return 0.0 };
+        let sum: f64 = self.places.iter().map(|member| row[*member] * skills[*member].count).sum();
+        sum * skills[place].count / (self.size * (self.size - 1) / 2).max(1) as f64
     }
 
     fn to_beat(&self) -> f64 {

@@ -20,7 +20,7 @@ impl Oracle<'_> {
             players.extend((0..self.seats(&[ticket])).map(|player| Seated { ticket, player, team }));
         }
         let newest = group.iter().map(|ticket| self.wait(&[*ticket])).min().unwrap();
-        self.pool.rules.constraints.iter().all(|constraint| {
+        self.pool.constraints.list.iter().all(|constraint| {
             let by_oldest = constraint.follows_the_oldest || self.pool.relax_by == RelaxBy::Oldest;
             self.is_met(&constraint.rule, &players, if by_oldest { self.wait(group) } else { newest })
         })
@@ -52,7 +52,7 @@ impl Oracle<'_> {
 
     /// One for the match, or one for each team or player.
     fn figures(&self, measure: usize, everyone: &[Seated]) -> Vec<Option<f64>> {
-        let measure = &self.pool.rules.measures[measure];
+        let measure = &self.pool.constraints.measures[measure];
         let on = |teams: &[usize]| -> Vec<_> {
             everyone.iter().copied().filter(|one| teams.is_empty() || teams.contains(&one.team)).collect()
         };
@@ -90,7 +90,7 @@ impl Oracle<'_> {
         numbers.sort_by(f64::total_cmp);
         let mut kept = kept(measure.kind, &brought);
         if let Some(among) = measure.among {
-            let among = &self.pool.rules.measures[among];
+            let among = &self.pool.constraints.measures[among];
             let picked =
                 everyone.iter().copied().filter(|one| among.teams.is_empty() || among.teams.contains(&one.team));
             let allowed = self::kept(among.kind, &self.brought(among, &picked.collect::<Vec<_>>()));

@@ -172,7 +172,8 @@ impl<'a> Oracle<'a> {
             }
             Form::Shared => {
                 let tickets = look.group.iter().chain([&look.own]);
-                let lists: Vec<_> = tickets.flat_map(|ticket| self.of_each_player(*ticket, name)).map(scalars).collect();
+                let lists: Vec<_> =
+                    tickets.flat_map(|ticket| self.of_each_player(*ticket, name)).map(scalars).collect();
                 lists[0].iter().any(|value| lists.iter().all(|list| list.contains(value)))
             }
             Form::Any(nested) => nested.is_empty() || nested.iter().any(|each| self.holds(each, look)),

@@ -1,0 +1,119 @@
+//! Operators' commands that change pools.
+
+use std::sync::Arc;
+
+use super::Trials;
+use crate::config::check_allocator;
+use crate::director::delivery::Delivery;
+use crate::director::mirror::Mirror;
+use crate::lifecycle::pools::{self, Written};
+use crate::lifecycle::{Halt, Records, Refusal, Transaction};
+use crate::model::{Invalid, Within, check_name};
+use crate::rules::RulesError;
+use crate::settings::{check_new_settings, settings_from_wire};
+use crate::wire::v1;
+
+/// Of the callers that change one pool at once, each attempt lets one through.
+const MAX_ATTEMPTS: usize = 64;
+
+pub struct Deployer {
+    pub(in crate::director) records: Records,
+    pub(in crate::director) mirror: Arc<Mirror>,
+    pub(in crate::director) trials: Arc<Trials>,
+    pub(in crate::director) delivery: Arc<Delivery>,
+}
+
+impl Deployer {
+    pub async fn put_pool(&self, name: &str, mut settings: v1::PoolSettings) -> Result<(), Refusal> {
+        self.check_settings(name, &mut settings)?;
+        // The module sees the pool when it starts, and may refuse it.
+        self.trials.start_current(name, &settings).await?;
+        self.change_pool(name, |txn| pools::put_settings(txn, name, &settings)).await
+    }
+
+    pub async fn try_pool(&self, name: &str, mut settings: v1::PoolSettings) -> Result<v1::TryPoolResponse, Refusal> {
+        self.check_settings(name, &mut settings)?;
+        let (_turn, sample) = (self.trials.take_turn()?, Arc::new(self.trials.sample_arrivals(name).await?));
+        let replay = |stated: Option<v1::PoolSettings>| async {
+            let Some(stated) = stated else { return Ok::<_, RulesError>(None) };
+            Ok(self.trials.run(self.trials.start_current(name, &stated).await?, &sample).await?.replay)
+        };
+        let current = self.mirror.pool(name).ok().map(|pool| pool.stated.clone());
+        let (tried, current) = tokio::try_join!(replay(Some(settings)), replay(current))?;
+        Ok(v1::TryPoolResponse { tried, current })
+    }
+
+    /// Checks a caller's settings, and takes the keys about rules out of them.
+    fn check_settings(&self, name: &str, settings: &mut v1::PoolSettings) -> Result<(), Refusal> {
+        check_name("name", name)?;
+        check_new_settings(settings).within("settings")?;
+        check_allocator(&settings.allocator, self.delivery.allocators.read().names()).within("settings")?;
+        // What `GetPool` returned may come back edited. But no caller may name a file for the server to read.
+        let current = self.mirror.pool(name).map(|pool| pool.stated.clone()).unwrap_or_default();
+        let (rules, params) = (std::mem::take(&mut settings.rules), settings.rules_params.take());
+        if !rules.is_empty() && rules != current.rules || params.is_some() && params != current.rules_params {
+            let field =
+                if rules.is_empty() || rules == current.rules { "settings.rulesParams" } else { "settings.rules" };
+            return Err(Invalid::new(
+                field,
+                "can be set only in config.json; send a module and its parameters with PutRules",
+            )
+            .into());
+        }
+        Ok(())
+    }
+
+    /// Changes a pool's `matchSize`, and keeps whatever else its settings say at that moment.
+    pub async fn set_match_size(&self, name: &str, size: u32) -> Result<(), Refusal> {
+        check_name("name", name)?;
+        let read = |txn: &mut Transaction| match pools::read(txn, name) {
+            Err(Halt::Refused(Refusal::NotFound { .. })) => Ok(v1::PoolSettings::default()),
+            pool => Ok(pool?.stated.clone()),
+        };
+        until_uncontended(|| async {
+            let current = self.records.run(read).await?;
+            let settings = v1::PoolSettings { match_size: Some(size), ..current.clone() };
+            settings_from_wire(&settings).within("settings")?;
+            self.trials.start_current(name, &settings).await?;
+            self.change_pool(name, |txn| {
+                check_unchanged(&read(txn)?, &current)?;
+                pools::put_match_size(txn, name, size)
+            })
+            .await
+        })
+        .await
+    }
+
+    pub async fn delete_pool(&self, name: &str) -> Result<(), Refusal> {
+        check_name("name", name)?;
+        self.change_pool(name, |txn| pools::delete(txn, name)).await
+    }
+
+    /// Changes a pool's record, and waits for the feed to bring the change back, so that the caller's next call sees it.
+    pub(super) async fn change_pool(
+        &self,
+        name: &str,
+        change: impl Fn(&mut Transaction) -> Result<Written, Halt>,
+    ) -> Result<(), Refusal> {
+        let written = self.records.run(change).await?;
+        self.mirror.await_echo(name, written).await;
+        Ok(())
+    }
+}
+
+/// Repeats a change that reads a pool, tries something on it, and commits only if the pool is still as it was read.
+pub(super) async fn until_uncontended<T, F: Future<Output = Result<T, Refusal>>>(
+    change: impl Fn() -> F,
+) -> Result<T, Refusal> {
+    for _ in 1..MAX_ATTEMPTS {
+        match change().await {
+            Err(Refusal::Contended) => {}
+            result => return result,
+        }
+    }
+    change().await
+}
+
+pub(super) fn check_unchanged<T: PartialEq>(now: &T, earlier: &T) -> Result<(), Refusal> {
+    if now == earlier { Ok(()) } else { Err(Refusal::Contended) }
+}

@@ -1,0 +1,14 @@
+//! What operators are told: pools' status, history and metrics, and why tickets wait.
+
+mod endings;
+mod explain;
+mod explain_pool;
+mod history;
+mod meters;
+mod status;
+
+pub use self::endings::Endings;
+pub use self::explain::Explainer;
+pub use self::history::History;
+pub use self::meters::Meters;
+pub use self::status::Reports;

@@ -1,0 +1,257 @@
+//! What operators are told of pools and nodes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::config::Mode;
+use crate::director::delivery::Delivery;
+use crate::director::hooks::Instances;
+use crate::director::mirror::{Mirror, Mirrored, sum_stats};
+use crate::lifecycle::pools::without_rules;
+use crate::lifecycle::{Directory, Pool, QueueId, Records, Refusal, lists};
+use crate::model::{Text, Time, check_name, limits};
+use crate::rules;
+use crate::state::Stored;
+use crate::wire::internal::{NodeRecord, TicketRecord};
+use crate::wire::{differing_keys, time_from_wire, timestamp, v1};
+
+/// Where no matchmaker counts a pool's players, they are counted in this many of its tickets, and the rest taken to be alike.
+const TICKETS_READ: usize = 1_000;
+
+pub struct Reports {
+    pub(in crate::director) records: Records,
+    pub(in crate::director) mirror: Arc<Mirror>,
+    pub(in crate::director) delivery: Arc<Delivery>,
+    pub(in crate::director) instances: Arc<Instances>,
+    pub(in crate::director) node: Text,
+    /// What this node says of itself.
+    pub(in crate::director) introduction: NodeRecord,
+}
+
+impl Reports {
+    /// The pools that are listed, and those that have tickets or lately made matches.
+    pub async fn list_pools(&self) -> Result<Vec<v1::Pool>, Refusal> {
+        let lengths = self.records.store.lists().await?;
+        let waiting: BTreeMap<_, _> =
+            lengths.iter().filter_map(|(list, length)| Some((lists::waiting_pool(list)?, *length))).collect();
+        let mut names: BTreeSet<_> = waiting.keys().map(|name| Text::from(*name)).collect();
+        names.extend(self.delivery.outbox.pools());
+        {
+            let mirror = self.mirror.read();
+            let used = mirror.reports.iter().filter(|(_, report)| report.stats.is_some_and(|stats| stats.matches > 0));
+            names.extend(mirror.directory.names().chain(used.map(|(queue, _)| &queue.pool)).cloned());
+        }
+        let mut pools = Vec::with_capacity(names.len());
+        for name in names {
+            let Ok(mut pool) = self.describe_pool(&name) else { continue };
+            if pool.lacks_matchmaker {
+                self.count_in_the_store(&mut pool, waiting.get(name.as_str()).copied().unwrap_or(0)).await?;
+            }
+            // Thousands of pools' logs would not fit a response. `GetPool` has them, and the recent matches.
+            if let Some(rules) = &mut pool.rules {
+                rules.logs.clear();
+            }
+            pools.push(pool);
+        }
+        Ok(pools)
+    }
+
+    pub async fn get_pool(&self, name: &str) -> Result<v1::Pool, Refusal> {
+        check_name("name", name)?;
+        let mut pool = self.describe_pool(name)?;
+        // What the mirror has is better than nothing while the store is down.
+        if pool.lacks_matchmaker
+            && let Ok(tickets) = self.records.store.length(&lists::waiting(name)).await
+        {
+            self.count_in_the_store(&mut pool, tickets).await.ok();
+        }
+        let mirror = self.mirror.read();
+        let mut recent: Vec<_> = mirror.reports_of(name).flat_map(|report| &report.recent_matches).collect();
+        recent.sort_by_key(|formed| std::cmp::Reverse(formed.form_time.map(time_from_wire)));
+        pool.recent_matches = recent.into_iter().take(limits::RECENT_MATCHES).cloned().collect();
+        Ok(pool)
+    }
+
+    fn describe_pool(&self, name: &str) -> Result<v1::Pool, Refusal> {
+        let (delivery, now) = (self.delivery.status(name), self.records.now());
+        let mirror = self.mirror.read();
+        let lacks_matchmaker = self.records.store.is_shared()
+            && (mirror.cluster.alive_except(Mode::Director, now).next().is_none()
+                || mirror.queues_of(name).any(|queue| !mirror.cluster.is_held(queue, now)));
+        Ok(v1::Pool {
+            delivery,
+            lacks_matchmaker,
+            stats: Some(mirror.stats(name, now)),
+            ..describe(&mirror, &self.instances, name)?
+        })
+    }
+
+    /// Puts what the store holds in the place of what a matchmaker last reported.
+    async fn count_in_the_store(&self, pool: &mut v1::Pool, tickets: usize) -> Result<(), Refusal> {
+        let page = self.records.store.page(&lists::waiting(&pool.name), None, tickets.min(TICKETS_READ)).await?;
+        let first: Vec<_> = page.iter().filter_map(|(_, record)| TicketRecord::from_record(record)).collect();
+        let players: usize = first.iter().map(|ticket| ticket.player_ids.len()).sum();
+        let stats = pool.stats.get_or_insert_default();
+        stats.waiting_tickets = tickets as u32;
+        stats.waiting_players = (players * tickets / first.len().max(1)) as u32;
+        stats.longest_wait_seconds =
+            first.first().map_or(0.0, |oldest| self.records.now().since(Time(oldest.submitted_at)).as_secs_f64());
+        stats.hold_end_time = None;
+        Ok(())
+    }
+
+    pub async fn stats(&self) -> v1::Stats {
+        let (pools, now) = (self.list_pools().await.ok(), self.records.now());
+        let undelivered_matches = self.undelivered_matches() as u32;
+        let mirror = self.mirror.read();
+        let mut totals = mirror
+            .tallies
+            .values()
+            .filter_map(|tally| tally.totals)
+            .fold(sum_stats(mirror.reports.values(), now), v1::PoolStats::plus);
+        if let Some(pools) = pools.filter(|pools| pools.iter().any(|pool| pool.lacks_matchmaker)) {
+            let counted =
+                pools.iter().filter_map(|pool| pool.stats).fold(v1::PoolStats::default(), v1::PoolStats::plus);
+            (totals.waiting_tickets, totals.waiting_players) = (counted.waiting_tickets, counted.waiting_players);
+            totals.longest_wait_seconds = counted.longest_wait_seconds;
+        }
+        let is_in_use = |queue: &&QueueId| {
+            let has_tickets = mirror
+                .reports
+                .get(queue)
+                .and_then(|report| report.stats)
+                .is_some_and(|stats| stats.waiting_tickets > 0);
+            has_tickets || queue.partition.is_empty() && mirror.directory.record(&queue.pool).is_some()
+        };
+        let disagreements = mirror.disagreements(now);
+        let live = |(id, node): (&Text, _)| {
+            let held = mirror.cluster.leases.iter().filter(|(_, lease)| lease.node == *id).map(|(queue, _)| queue);
+            let disagreeing_pools = disagreements.get(id).cloned().unwrap_or_default();
+            v1::Node { disagreeing_pools, ..describe_node(id, node, held.filter(is_in_use)) }
+        };
+        let nodes = if self.records.store.is_shared() {
+            mirror.cluster.alive(now).map(live).collect()
+        } else {
+            let own = NodeRecord { seen_at: now.0, ..self.introduction.clone() };
+            vec![describe_node(&self.node, &own, mirror.reports.keys().filter(is_in_use))]
+        };
+        v1::Stats {
+            nodes,
+            totals: Some(v1::PoolStats { hold_end_time: None, ..totals }),
+            undelivered_matches,
+            lost_nodes: mirror.cluster.lost(now).map(|(id, node)| describe_node(id, node, [].iter())).collect(),
+            time: Some(timestamp(now)),
+        }
+    }
+
+    /// Matches that await an acknowledgement, from any director's reader.
+    pub fn undelivered_matches(&self) -> usize {
+        self.delivery.outbox.undelivered()
+    }
+}
+
+fn describe_node<'a>(id: &str, node: &NodeRecord, queues: impl Iterator<Item = &'a QueueId>) -> v1::Node {
+    v1::Node {
+        id: id.to_owned(),
+        mode: node.mode.clone(),
+        version: node.version.clone(),
+        queues: queues.map(ToString::to_string).collect(),
+        address: node.address.clone(),
+        start_time: Time::stored(node.started_at).map(timestamp),
+        last_seen_time: Time::stored(node.seen_at).map(timestamp),
+        disagreeing_pools: Vec::new(),
+    }
+}
+
+fn describe(mirror: &Mirrored, instances: &Instances, name: &str) -> Result<v1::Pool, Refusal> {
+    let record = mirror.directory.record(name);
+    let pool = mirror.directory.pool(name)?;
+    let owner = pool.rules.as_ref().and_then(|rules| mirror.directory.record(&rules.owner)).or(record);
+
+    let mut own = record.cloned().unwrap_or_default();
+    if let Some(default) = mirror.directory.record(Directory::DEFAULT) {
+        own.inherit_history(default);
+    }
+    let mut rules = v1::RulesStatus {
+        version: pool.rules.as_ref().map(|rules| rules.version.version.clone()).unwrap_or_default(),
+        source: pool.rules.as_ref().map_or(v1::Source::Unspecified, |rules| rules.source).into(),
+        history: own.history,
+        shadow: own.shadow_rules,
+        last_error: owner.and_then(|owner| owner.rules_error.clone()),
+        ..v1::RulesStatus::default()
+    };
+    rules.running_version.clone_from(&rules.version);
+    let mut reported = false;
+    for report in mirror.reports_of(name).filter_map(|report| report.rules.as_ref()) {
+        merge(&mut rules, report);
+        reported = true;
+    }
+    if let Some(own) = instances.status(name, pool) {
+        let running_version = rules.running_version.clone();
+        merge(&mut rules, &v1::RulesStatus { running_version, ..own });
+    }
+    if !reported {
+        rules.running_version.clear();
+    }
+    let fallback = match record.and_then(|record| record.file_settings.as_ref()) {
+        Some(_) => v1::Source::File,
+        None if mirror.directory.pool(Directory::DEFAULT).is_ok() => v1::Source::Default,
+        None => v1::Source::Unspecified,
+    };
+    Ok(v1::Pool {
+        name: name.to_owned(),
+        settings: Some(pool.stated.clone()),
+        source: pool.source.into(),
+        rules: Some(rules).filter(|rules| *rules != v1::RulesStatus::default()),
+        fallback: fallback.into(),
+        overrides: overrides(&mirror.directory, name, pool),
+        unused: pool.unused(),
+        ..v1::Pool::default()
+    })
+}
+
+/// The keys in which what is in force differs from what config.json would give.
+fn overrides(directory: &Directory, name: &str, pool: &Pool) -> Vec<String> {
+    let mut records = [name, Directory::DEFAULT].into_iter().filter_map(|name| directory.record(name));
+    let Some((record, from_file)) = records.find_map(|record| Some((record, record.file_settings.as_ref()?))) else {
+        return Vec::new();
+    };
+    let mut keys = Vec::new();
+    if pool.source == v1::Source::Admin {
+        keys = differing_keys(&without_rules(from_file), &without_rules(&pool.stated));
+    }
+    let file_version = record.file_rules.as_ref().map(|rules| &rules.version);
+    if pool.rules.as_ref().is_some_and(|rules| Some(&rules.version.version) != file_version) {
+        keys.push("rules".to_owned());
+    }
+    keys
+}
+
+/// Adds one queue's report to its pool's status. The running version is that of any queue that lags.
+fn merge(status: &mut v1::RulesStatus, report: &v1::RulesStatus) {
+    let time = |line: &v1::LogLine| line.time.map(time_from_wire);
+    if report.running_version != status.version {
+        status.running_version.clone_from(&report.running_version);
+    }
+    status.held_tickets += report.held_tickets;
+    if !report.hold_reason.is_empty() {
+        status.hold_reason.clone_from(&report.hold_reason);
+    }
+    // The record of a rollback says more than the failures that go on until it takes effect.
+    let withdrawn = status.last_error.is_some() && report.running_version != status.version;
+    let reported = report.last_error.clone().filter(|_| !withdrawn);
+    status.last_error = status.last_error.take().into_iter().chain(reported).max_by_key(time);
+    status.logs.extend(report.logs.iter().cloned());
+    status.logs.sort_by_key(time);
+    status.logs.drain(..status.logs.len().saturating_sub(rules::KEPT_LINES));
+    for hook in &report.hooks {
+        match status.hooks.iter_mut().find(|known| known.hook == hook.hook) {
+            None => status.hooks.push(hook.clone()),
+            Some(sum) => {
+                (sum.calls, sum.failures) = (sum.calls + hook.calls, sum.failures + hook.failures);
+                (sum.total_seconds, sum.longest_seconds) =
+                    (sum.total_seconds + hook.total_seconds, sum.longest_seconds.max(hook.longest_seconds));
+            }
+        }
+    }
+}

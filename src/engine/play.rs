@@ -1,0 +1,269 @@
+//! Playing one round, and the pass through the anchors that it is a part of.
+
+use std::collections::VecDeque;
+
+use foldhash::HashSet;
+
+use super::budget::Budget;
+use super::hooks::{Hook, HookRunner, Stop};
+use super::proposal::Proposal;
+use super::queue::{Effort, State};
+use super::search::{Attempt, Doubt, Outcome, Search};
+use super::strategy::Wakers;
+use super::timers::Timer;
+use super::{Engine, Handle, Round};
+use crate::model::{Strategy, Time};
+
+/// Each changed ticket earns the queue this many steps for retries, and it can save up so many. Retries
+/// thus cost a bounded share of the work, and a queue with no arrivals goes idle.
+const RETRY_STEPS_PER_CHANGE: usize = 1_000;
+pub(super) const MAX_RETRY_STEPS: usize = 4_000_000;
+
+/// One turn for each ticket that has a reason to take one. It may span rounds.
+#[derive(Default)]
+pub(super) struct Pass {
+    /// The backfills, and then the open tickets in order.
+    pub anchors: VecDeque<Handle>,
+    pub wakers: Wakers,
+    /// Between two of its rounds the queue changed, or a failure of the rules became worth another try.
+    pub outdated: bool,
+    /// Handles that have come to name other tickets, which must not inherit a place in the line.
+    pub newcomers: HashSet<Handle>,
+}
+
+impl Pass {
+    pub fn is_over(&self) -> bool {
+        self.anchors.is_empty() && self.wakers.is_empty()
+    }
+}
+
+impl Engine {
+    /// Proposes matches, in about `max_steps` steps at most.
+    pub fn round(&mut self, now: Time, max_steps: usize) -> Round {
+        if !self.answer_last_calls(now) {
+            return Round::default();
+        }
+        let max_tickets = self.queue.settings().max_round_tickets;
+        let mut round = Round { now, budget: Budget::of(max_steps), max_tickets, ..Round::default() };
+        let failures = self.failures();
+        let stop = self.play(now, &mut round).err();
+        if let Some(runner) = self.runner.as_mut().filter(|runner| runner.failures == failures) {
+            let overran = stop == Some(Stop::OutOfTime) && round.tickets <= 1 && round.proposals.is_empty();
+            if overran || round.tickets > 0 {
+                runner.end_round(overran);
+            }
+        }
+        round.cut_short |= stop == Some(Stop::OutOfTime) || stop.is_none() && !self.pass.is_over();
+        round.steps = round.budget.spent();
+        if self.runner.as_ref().is_some_and(|runner| runner.has(Hook::Judge)) {
+            round.proposals.sort_by(Proposal::by_score);
+        }
+
+        let has_more = round.cut_short || stop.is_none() && self.next_retry().is_some();
+        self.timers.set(Timer::FollowUp, has_more.then_some(now));
+        let recheck = self.runner.as_ref().and_then(|runner| runner.offer.recheck).filter(|_| self.queue.tickets() > 0);
+        self.timers.set(Timer::Recheck, recheck.map(|period| now + period));
+        if stop == Some(Stop::Resting) {
+            // The runner says when to go on. Until then a hold that has ended must not call for rounds.
+            self.timers.stop_if_due(Timer::Hold, now);
+        } else if self.pass.is_over() && self.pass.outdated {
+            self.call_for_round(now);
+        }
+        self.update_timers();
+        round
+    }
+
+    /// A round that no other will follow. Its budget grows with the tickets, so that it ends in linear time whatever they are.
+    /// Rules that pick the members may take longer, for as long as they make matches.
+    pub fn lone_round(&mut self, now: Time) -> Round {
+        const STEPS_PER_TICKET: usize = 1_000;
+        const LEAST_STEPS: usize = 10_000_000;
+        /// How many times the rules may use up a round's time.
+        const MAX_OVERTIMES: usize = 20;
+        let max_steps = LEAST_STEPS + STEPS_PER_TICKET * self.queue.tickets();
+        let rules_pick_members = self.runner.as_ref().is_some_and(HookRunner::picks_members);
+        let (mut whole, mut steps, mut overtimes) = (Round::default(), 0, 0);
+        loop {
+            let mut round = self.round(now, max_steps - steps);
+            if !rules_pick_members || round.proposals.is_empty() {
+                steps += round.steps;
+                overtimes += usize::from(round.proposals.is_empty() || round.cut_short && !round.is_spent());
+            }
+            round.proposals.splice(..0, whole.proposals);
+            whole = Round { steps: whole.steps + round.steps, undecided: whole.undecided + round.undecided, ..round };
+            if !self.timers.is_due(Timer::FollowUp, now) || steps >= max_steps || overtimes == MAX_OVERTIMES {
+                return whole;
+            }
+        }
+    }
+
+    /// Brings the rules, the match size, the tickets' limits and the index up to `now`.
+    pub(super) fn catch_up(&mut self, now: Time) -> Result<(), Stop> {
+        let mut seats = Ok(self.queue.seats());
+        if let Some(runner) = &mut self.runner {
+            for handle in runner.begin_round(now) {
+                self.queue.renew(handle, now);
+            }
+            if self.queue.tickets() > 0 {
+                seats = runner.size(|| self.queue.facts(now), self.queue.settings());
+            }
+        }
+        self.queue.refresh(now);
+        if seats? != self.queue.seats() {
+            self.queue.resize(seats?);
+            self.pass.outdated = true;
+        }
+        Ok(())
+    }
+
+    fn play(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
+        self.pass.outdated |= self.timers.get(Timer::Gather).is_some()
+            || [Timer::RulesRetry, Timer::Patience].iter().any(|timer| self.timers.is_due(*timer, now));
+        self.timers.set(Timer::Gather, None);
+        self.end_deferrals(now);
+        self.catch_up(now)?;
+        self.pass.outdated |= self.queue.has_fresh();
+        if self.plan.has_round_hook && self.play_module_round(now, round)? {
+            self.reopen_postponed(now);
+            return Ok(());
+        }
+        if self.pass.is_over() {
+            self.begin_pass(now, round);
+        }
+        self.take_turns(now, round)?;
+        let strategy = self.plan.strategy;
+        if self.pass.is_over() && strategy == Strategy::LookAhead {
+            self.look_ahead(now, round)?;
+        }
+        if self.pass.is_over() && !round.cut_short {
+            self.retry(now, round)?;
+        }
+        if strategy == Strategy::Balanced {
+            self.balance(now, round);
+        }
+        Ok(())
+    }
+
+    fn begin_pass(&mut self, now: Time, round: &mut Round) {
+        self.pass = Pass::default();
+        if let Some(runner) = &mut self.runner {
+            runner.vetoes.begin_pass();
+            if runner.offer.recheck.is_some() {
+                self.queue.reopen_all();
+            }
+        }
+        let fresh = self.queue.take_fresh();
+        self.retry_steps = MAX_RETRY_STEPS.min(self.retry_steps + RETRY_STEPS_PER_CHANGE * fresh.len());
+        self.pass.anchors.extend(self.queue.backfills());
+        if self.plan.strategy == Strategy::LookAhead {
+            self.reopen_sleepers(&fresh, now, round);
+        } else {
+            self.line_up_wakers(&fresh, now, round);
+            self.reopen_postponed(now);
+            self.line_up(now);
+        }
+    }
+
+    /// Searches again for undecided tickets. A round that has matches delivers them first.
+    fn retry(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
+        while round.proposals.is_empty()
+            && !round.is_spent()
+            && !self.runner.as_mut().is_some_and(|runner| runner.hooks.out_of_time())
+            && let Some((anchor, effort)) = self.next_retry()
+        {
+            let mut search = Search::new(&self.queue, now, self.runner.as_mut());
+            search.effort = effort;
+            let mut attempt = search.attempt(anchor, &mut self.scratch);
+            if effort > Effort::FIRST {
+                self.retry_steps = self.retry_steps.saturating_sub(attempt.steps);
+            }
+            // A longer search is the server's idea, and the rules are not at fault if it takes too long.
+            if matches!(attempt.outcome, Outcome::Stopped(Stop::OutOfTime)) {
+                attempt.outcome = Outcome::Unknown(Doubt::Declined);
+            }
+            self.accept_after(effort, anchor, attempt, round)?;
+        }
+        Ok(())
+    }
+
+    fn next_retry(&self) -> Option<(Handle, Effort)> {
+        let retry = self.queue.next_retry().filter(|_| !self.plan.has_round_hook || self.module_rounds.has_fallen_back);
+        retry.filter(|(_, effort)| *effort == Effort::FIRST || self.retry_steps > 0)
+    }
+
+    /// Acts on an anchor's first search.
+    #[inline]
+    pub(super) fn accept(&mut self, anchor: Handle, attempt: Attempt, round: &mut Round) -> Result<(), Stop> {
+        self.accept_after(Effort::FIRST, anchor, attempt, round)
+    }
+
+    #[inline]
+    fn accept_after(
+        &mut self,
+        effort: Effort,
+        anchor: Handle,
+        attempt: Attempt,
+        round: &mut Round,
+    ) -> Result<(), Stop> {
+        round.budget.charge(attempt.steps);
+        round.tickets += 1;
+        match attempt.outcome {
+            Outcome::Found(proposal) if self.defers(&proposal, round) => {}
+            Outcome::Found(proposal) => {
+                round.tickets += proposal.members.len() - 1;
+                // The `judge` hook preferred a match without the anchor.
+                if proposal.score.is_some() && proposal.parties().all(|member| member != anchor) {
+                    self.queue.reopen(anchor);
+                    self.pass.anchors.push_front(anchor);
+                }
+                self.propose(proposal, round);
+            }
+            Outcome::Impossible(shortage) => self.queue.mark_stuck(anchor, shortage.needs),
+            Outcome::Unknown(Doubt::OutOfBudget | Doubt::Vetoed) => {
+                round.undecided += 1;
+                self.queue.mark_undecided(anchor, effort.next());
+            }
+            Outcome::Unknown(Doubt::Declined) => self.queue.mark_undecided(anchor, None),
+            Outcome::Unknown(Doubt::Postponed) => {}
+            // The runner says when to try again.
+            Outcome::Unknown(Doubt::RulesFailed) => self.queue.reopen(anchor),
+            Outcome::Stopped(stop) => return Err(stop),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn propose(&mut self, proposal: Proposal, round: &mut Round) {
+        self.hold_is_sure = false;
+        self.pass.wakers.note_match();
+        for handle in proposal.parties() {
+            debug_assert!(self.queue.is_available(handle));
+            self.queue.take(handle);
+        }
+        self.add_skips(&proposal.skipped, 1);
+        round.proposals.push(proposal);
+    }
+
+    pub(super) fn add_skips(&mut self, tickets: &[Handle], change: i32) {
+        for &handle in tickets {
+            if self.queue.state(handle) != State::Vacant {
+                let skips = self.queue.add_skips(handle, change);
+                if let Some(runner) = &mut self.runner {
+                    runner.hooks.set_skips(handle, skips);
+                }
+            }
+        }
+    }
+
+    /// Readies the index for more searches.
+    pub(super) fn maintain_index(&mut self, now: Time, round: &mut Round) {
+        let steps = round.budget.spent() - round.steps_at_maintenance;
+        round.steps_at_maintenance += steps;
+        self.queue.maintain_index(now, steps);
+    }
+
+    /// How often the rules have failed.
+    pub(super) fn failures(&self) -> u64 {
+        self.runner.as_ref().map_or(0, |runner: &HookRunner| runner.failures)
+    }
+}

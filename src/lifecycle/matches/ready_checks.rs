@@ -1,0 +1,86 @@
+//! A match's ready check: its answers and its end.
+
+use super::dissolution::{Ending, dissolve};
+use super::members::members;
+use crate::lifecycle::tickets::{self, cooldown};
+use crate::lifecycle::transaction::invalid;
+use crate::lifecycle::{Halt, Refusal, Transaction};
+use crate::wire::internal::event_record::Kind as EventKind;
+use crate::wire::internal::{MatchRecord, ReadyCheckRecord};
+use crate::wire::timestamp;
+use crate::wire::v1::{self, ReadyCheckState, TicketState};
+
+/// Answers a ready check for one player, and returns their ticket's status.
+pub fn respond(txn: &mut Transaction, match_id: &str, player_id: &str, accept: bool) -> Result<v1::TicketStatus, Halt> {
+    let mut record = txn.get::<MatchRecord>(match_id)?;
+    let mut members = members(txn, &record)?;
+    let Some(place) = members.iter().position(|(_, ticket)| ticket.has_player(player_id)) else {
+        return invalid("playerId", format_args!("{player_id:?} is not in the match"));
+    };
+    let ticket_id = members[place].0.clone();
+    match (record.state(), accept) {
+        (TicketState::Proposed, _) if txn.now.0 >= record.accept_by => {
+            return Err(Refusal::WrongState("the ready check's time is up".into()).into());
+        }
+        (TicketState::Proposed, false) => decline(txn, match_id, &[player_id.to_owned()])?,
+        (TicketState::Proposed, true) => {
+            let answered: Vec<_> = record.pending_player_ids.extract_if(.., |id| id == player_id).collect();
+            record.accepted_player_ids.extend(answered);
+            if record.pending_player_ids.is_empty() {
+                record.make_final(txn.now);
+                for (id, ticket) in &mut members {
+                    ticket.set_state(TicketState::Matched);
+                    txn.put(id, ticket);
+                }
+                publish(txn, &record, ReadyCheckState::Accepted, &[]);
+            } else {
+                publish(txn, &record, ReadyCheckState::Open, &[]);
+            }
+            txn.put(match_id, &record);
+        }
+        (_, true) => {}
+        (_, false) => return Err(Refusal::WrongState("the match is final; it is too late to decline".into()).into()),
+    }
+    let ticket = txn.get(&ticket_id)?;
+    tickets::status(txn, &ticket_id, &ticket)
+}
+
+pub fn decline(txn: &mut Transaction, match_id: &str, players: &[String]) -> Result<(), Halt> {
+    let record = txn.get(match_id)?;
+    publish(txn, &record, ReadyCheckState::Declined, players);
+    fail(txn, match_id, &record, players, "declined the match")
+}
+
+pub fn time_out(txn: &mut Transaction, match_id: &str, record: &MatchRecord) -> Result<(), Halt> {
+    publish(txn, record, ReadyCheckState::TimedOut, &record.pending_player_ids);
+    fail(txn, match_id, record, &record.pending_player_ids, "did not answer the ready check in time")
+}
+
+/// Ends the tickets of the players at fault, and returns the others to the queue.
+fn fail(
+    txn: &mut Transaction,
+    match_id: &str,
+    record: &MatchRecord,
+    at_fault: &[String],
+    reason: &'static str,
+) -> Result<(), Halt> {
+    cooldown::start(txn, record, at_fault);
+    let now = txn.now;
+    dissolve(txn, match_id, record, EventKind::Declined, |_, ticket| {
+        tickets::renew(ticket, now);
+        at_fault.iter().any(|player| ticket.has_player(player)).then_some(Ending(TicketState::Declined, reason))
+    })
+}
+
+/// Writes down how a ready check stands, for those who follow its pool's.
+pub(super) fn publish(txn: &mut Transaction, record: &MatchRecord, state: ReadyCheckState, declined: &[String]) {
+    let Some(formed) = &record.r#match else { return };
+    let status = v1::ReadyCheckStatus {
+        r#match: Some(formed.clone()),
+        state: state.into(),
+        ready_check: Some(tickets::describe_ready_check(record)),
+        declined_player_ids: declined.to_vec(),
+        end_time: (state != ReadyCheckState::Open).then(|| timestamp(txn.now)),
+    };
+    txn.put(&formed.id, &ReadyCheckRecord { status: Some(status), queue: record.queue.clone() });
+}

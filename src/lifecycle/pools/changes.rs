@@ -1,0 +1,113 @@
+//! What was changed, and when: the marks on a pool's history, and its earlier settings.
+
+use std::time::Duration;
+
+use prost::Message;
+
+use super::{Directory, without_rules};
+use crate::lifecycle::{Filed, Halt, Transaction};
+use crate::model::{Time, limits};
+use crate::state::{Key, Kind};
+use crate::wire::internal::{ChangesRecord, PoolRecord};
+use crate::wire::v1::{self, MarkKind};
+use crate::wire::{time_from_wire, timestamp};
+
+/// After the last change.
+const LIFETIME: Duration = Duration::from_hours(30 * 24);
+
+impl Filed for ChangesRecord {
+    fn due(&self, _: Duration) -> Option<Time> {
+        Some(time_from_wire(self.marks.last()?.time?) + LIFETIME)
+    }
+}
+
+pub fn key_of_pool(name: &str) -> Key {
+    Kind::Changes.key(format!("pool:{name}"))
+}
+
+pub fn key_of_starts() -> Key {
+    Kind::Changes.key("starts")
+}
+
+pub fn note_start(txn: &mut Transaction, mode: &str, address: &str) -> Result<(), Halt> {
+    let id = key_of_starts().id;
+    let mut changes = txn.find::<ChangesRecord>(&id)?.unwrap_or_default();
+    changes.mark(MarkKind::Start, format!("The {mode} node at {address} started."), txn.now);
+    txn.put(&id, &changes);
+    Ok(())
+}
+
+/// Marks what a change to a pool's record does to the settings and rules in force.
+pub(super) fn note_pool(
+    txn: &mut Transaction,
+    name: &str,
+    before: &PoolRecord,
+    after: &PoolRecord,
+) -> Result<(), Halt> {
+    // A pool's first appearance in config.json changes nothing that has a history.
+    if *before == PoolRecord::default() && after.file_settings.is_some() {
+        return Ok(());
+    }
+    let id = key_of_pool(name).id;
+    txn.want([Kind::Changes.key(id.clone()), Kind::Pool.key(Directory::DEFAULT)])?;
+    let default =
+        txn.find::<PoolRecord>(Directory::DEFAULT)?.filter(|_| name != Directory::DEFAULT).unwrap_or_default();
+    let [(old_settings, old_rules), (settings, rules)] = [before, after].map(|record| in_force(record, &default));
+    let version = |rules: Option<&v1::RulesVersion>| rules.map(|rules| rules.version.clone());
+    if old_settings == settings && version(old_rules) == version(rules) {
+        return Ok(());
+    }
+    let mut changes = txn.find::<ChangesRecord>(&id)?.unwrap_or_default();
+    if old_settings != settings {
+        let source = if before.file_settings == after.file_settings { "the Admin service" } else { "config.json" };
+        changes.mark(MarkKind::Settings, format!("The settings were changed through {source}."), txn.now);
+        changes.earlier_settings.retain(|earlier| earlier.settings != settings && earlier.settings != old_settings);
+        let replaced = v1::EarlierSettings { settings: old_settings, replace_time: Some(timestamp(txn.now)) };
+        changes.remember(replaced);
+    }
+    if version(old_rules) != version(rules) {
+        let text = match rules {
+            Some(v1::RulesVersion { label, version, .. }) if label.is_empty() => {
+                format!("The rules {version} came into force.")
+            }
+            Some(v1::RulesVersion { label, version, .. }) => format!("The rules {label} ({version}) came into force."),
+            None => "The baseline came into force.".to_owned(),
+        };
+        changes.mark(MarkKind::Rules, text, txn.now);
+    }
+    txn.put(&id, &changes);
+    Ok(())
+}
+
+/// The settings are without the keys about rules, which `PutPool` does not take.
+fn in_force<'a>(
+    record: &'a PoolRecord,
+    default: &'a PoolRecord,
+) -> (Option<v1::PoolSettings>, Option<&'a v1::RulesVersion>) {
+    let from_file = if record.file_settings.is_some() { record } else { default };
+    let settings = record.admin_settings.clone().or_else(|| from_file.file_settings.clone());
+    let settings = settings.map(|settings| v1::PoolSettings {
+        match_size: record.admin_match_size.or(settings.match_size),
+        ..without_rules(&settings)
+    });
+    (settings, record.admin_rules.as_ref().or(from_file.file_rules.as_ref()))
+}
+
+impl ChangesRecord {
+    fn mark(&mut self, kind: MarkKind, text: String, now: Time) {
+        self.marks.drain(..(self.marks.len() + 1).saturating_sub(limits::HISTORY_MARKS));
+        self.marks.push(v1::Mark { time: Some(timestamp(now)), kind: kind.into(), text });
+    }
+
+    fn remember(&mut self, replaced: v1::EarlierSettings) {
+        if replaced.settings.is_some() {
+            self.earlier_settings.insert(0, replaced);
+        }
+        self.earlier_settings.truncate(limits::EARLIER_SETTINGS);
+        let mut bytes = 0;
+        self.earlier_settings.retain(|earlier| {
+            bytes += earlier.encoded_len();
+            bytes <= limits::EARLIER_SETTINGS_BYTES
+        });
+    }
+}

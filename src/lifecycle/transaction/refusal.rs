@@ -1,0 +1,61 @@
+//! Why a command was not carried out.
+
+use crate::model::{Invalid, limits};
+use crate::state::StoreError;
+
+/// Each variant calls for a different remedy.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// Correct the request.
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    /// The id is wrong, or what it named has ended and is no longer kept.
+    #[error("there is no {kind} {id:?}{advice}")]
+    NotFound { kind: &'static str, id: String, advice: String },
+    /// A player asked for what only a frontend may.
+    #[error("{0}")]
+    Denied(String),
+    /// Use another id, or first end what holds this one.
+    #[error("{0}")]
+    Duplicate(String),
+    /// The command does not apply in the state that things are in.
+    #[error("{0}")]
+    WrongState(String),
+    /// Try again once there is room.
+    #[error("{0}")]
+    Full(String),
+    /// Try again.
+    #[error("the records keep changing under this command; try again")]
+    Contended,
+    /// Try again. The command may have been carried out, and repeating it is safe.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// Something other than this server changed the store.
+    #[error("the stored {kind} {id:?} cannot be read")]
+    Corrupt { kind: &'static str, id: String },
+}
+
+impl Refusal {
+    pub fn not_found(kind: &'static str, id: &str) -> Self {
+        Self::NotFound { kind, id: id.chars().take(limits::NAME_BYTES).collect(), advice: String::new() }
+    }
+
+    /// It suggests one of the `listed` names, if that is nearly the same.
+    pub fn no_such_pool<'a>(name: &str, listed: impl Iterator<Item = &'a str>) -> Self {
+        /// So that a refusal stays cheap.
+        const NAMES_COMPARED: usize = 64;
+        let is_meant = |listed: &&str| {
+            listed.len().abs_diff(name.len()) <= 1
+                && *listed != name
+                && strsim::damerau_levenshtein(&listed.to_lowercase(), &name.to_lowercase()) <= 1
+        };
+        let meant = listed.take(NAMES_COMPARED).find(is_meant);
+        let advice = meant.map(|meant| format!("; did you mean {meant:?}?")).unwrap_or_default();
+        Self::NotFound { kind: "pool", id: name.chars().take(limits::NAME_BYTES).collect(), advice }
+    }
+
+    /// Whether the very same command may succeed a moment later.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Refusal::Store(_) | Refusal::Contended)
+    }
+}

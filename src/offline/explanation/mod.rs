@@ -1,0 +1,170 @@
+//! The engine's diagnosis of a ticket, with its obstacles counted and named.
+
+mod summary;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use self::summary::Summary;
+pub use self::summary::{Circumstances, shortage_in_words};
+use crate::engine::{Diagnosis, Examined, Obstacle, Symbol};
+use crate::model::limits::EXPLAINED_CANDIDATES;
+use crate::model::{Attributes, Entry, Form, PoolSettings, Requirement, Scalar, Text, Ticket, Time, evenly_spaced};
+use crate::wire::timestamp;
+use crate::wire::v1::{self, ObstacleKind as Kind};
+
+/// Candidates may each require an attribute of their own.
+const MAX_OBSTACLES: usize = 100;
+
+/// An obstacle as a reader knows it: its kind, its attribute, and its description.
+type Named = (Kind, Text, String);
+/// How many values of a list are spelt out.
+const SHOWN_VALUES: usize = 8;
+
+/// Explains the first of `entries`. The diagnosis names the others by their places.
+pub fn explanation_to_wire(
+    diagnosis: &Diagnosis,
+    entries: &[Entry],
+    pool: &PoolSettings,
+    circumstances: &Circumstances,
+) -> v1::Explanation {
+    let (compatible, ruled_out): (Vec<_>, Vec<_>) =
+        diagnosis.candidates.iter().partition(|other| other.obstacles.is_empty());
+    let sampled_compatible = compatible.len().min(EXPLAINED_CANDIDATES - ruled_out.len().min(EXPLAINED_CANDIDATES / 2));
+    let sampled_ruled_out = sample(&ruled_out, EXPLAINED_CANDIDATES - sampled_compatible);
+    let helpers: Vec<_> = ruled_out.iter().copied().filter(|other| other.would_help).collect();
+    let main_obstacle =
+        counted(&sample(&helpers, EXPLAINED_CANDIDATES), entries, pool, circumstances.now).into_iter().next();
+
+    let summary = Summary { diagnosis, pool, circumstances };
+    v1::Explanation {
+        status: None,
+        summary: summary.in_words(compatible.len(), main_obstacle.as_ref()),
+        prospect: summary.prospect().into(),
+        lack: summary.lack().unwrap_or_default(),
+        breach: summary.breach(),
+        rules_reasons: circumstances.rules_reasons.clone(),
+        region: diagnosis.region.to_string(),
+        candidates: (sampled_compatible + sampled_ruled_out.len()) as u32,
+        compatible_candidates: sampled_compatible as u32,
+        obstacles: counted(&sampled_ruled_out, entries, pool, circumstances.now),
+        smallest_match_players: diagnosis.smallest_match as u32,
+        missing_players: diagnosis.missing_players as u32,
+        short_roles: diagnosis.short_roles.iter().map(|(role, short)| (role.to_string(), *short as u32)).collect(),
+        next_widening_time: diagnosis.next_widening.map(timestamp),
+    }
+}
+
+fn sample<T: Copy>(items: &[T], most: usize) -> Vec<T> {
+    evenly_spaced(items, items.len().min(most)).collect()
+}
+
+/// What rules these candidates out, commonest first.
+fn counted(candidates: &[&Examined], entries: &[Entry], pool: &PoolSettings, now: Time) -> Vec<v1::Obstacle> {
+    let mut counts = BTreeMap::<Named, (u32, u32)>::new();
+    for candidate in candidates {
+        let (own, other) = (&entries[0].ticket, &entries[candidate.ticket as usize].ticket);
+        let named: BTreeSet<_> = candidate.obstacles.iter().map(|obstacle| name(*obstacle, own, other, pool)).collect();
+        let alone = u32::from(named.len() == 1);
+        for obstacle in named {
+            let (ruled_out, only) = counts.entry(obstacle).or_default();
+            *ruled_out += 1;
+            *only += alone;
+        }
+    }
+    let own = &entries[0];
+    let (attributes, wait) = (own.ticket.all_attributes(pool), now.since(own.submitted_at));
+    let in_words = |(place, requirement)| {
+        let (.., description) = name(Obstacle::Requirement(place), &own.ticket, &own.ticket, pool);
+        (description, allowed_by(requirement, &attributes, wait))
+    };
+    let allowed: BTreeMap<_, _> =
+        own.ticket.requirements.iter().chain(&pool.requirements).enumerate().map(in_words).collect();
+    let counted = |((kind, attribute, description), (candidates, only_obstacle_for)): (Named, _)| v1::Obstacle {
+        allowed: allowed.get(&description).cloned().unwrap_or_default(),
+        kind: kind.into(),
+        attribute: attribute.into(),
+        description,
+        candidates,
+        only_obstacle_for,
+    };
+    let mut obstacles: Vec<_> = counts.into_iter().map(counted).collect();
+    obstacles.sort_by_key(|obstacle| std::cmp::Reverse(obstacle.candidates));
+    obstacles.truncate(MAX_OBSTACLES);
+    obstacles
+}
+
+/// What a requirement allows a ticket with these attributes after a wait.
+fn allowed_by(requirement: &Requirement, own: &Attributes, wait: Duration) -> String {
+    let name = &requirement.attribute;
+    let rounded = |number: f64| (number * 1e3).round() / 1e3;
+    let listed = |values: &[Scalar]| {
+        let word = |value: &Scalar| match value {
+            Scalar::Number(number) => number.to_string(),
+            Scalar::Text(text) => format!("{text:.40?}"),
+        };
+        let more = values.len().checked_sub(SHOWN_VALUES + 1).map(|more| format!("{} more", more + 1));
+        values.iter().take(SHOWN_VALUES).map(word).chain(more).collect::<Vec<_>>().join(", ")
+    };
+    match requirement.relax.iter().rfind(|step| step.after <= wait).map_or(&requirement.form, |step| &step.form) {
+        Form::OneOf(values) => format!("{name} among {}", listed(values)),
+        Form::NoneOf(values) => format!("{name} not among {}", listed(values)),
+        Form::Range { min, max } if max.is_infinite() => format!("{name} of {min} or more"),
+        Form::Range { min, max } if min.is_infinite() => format!("{name} of {max} or less"),
+        Form::Range { min, max } => format!("{name} from {min} to {max}"),
+        Form::Within(gap) => match own.number(name) {
+            Some(centre) => format!("{name} from {} to {}", rounded(centre - gap), rounded(centre + gap)),
+            None => format!("nobody, as this ticket has no {name}"),
+        },
+        Form::Shared => match own.get(name) {
+            Some(value) => format!("{name} among {}", listed(value.scalars())),
+            None => format!("nobody, as this ticket has no {name}"),
+        },
+        Form::Any(choices) if choices.is_empty() => {
+            "anyone, though the others' limits may still be narrower".to_owned()
+        }
+        Form::Any(choices) => {
+            choices.iter().map(|choice| allowed_by(choice, own, wait)).collect::<Vec<_>>().join(", or ")
+        }
+    }
+}
+
+fn name(obstacle: Obstacle, own: &Ticket, other: &Ticket, pool: &PoolSettings) -> Named {
+    let required = |ticket: &Ticket, place| {
+        let requirement = ticket.requirements.iter().chain(&pool.requirements).nth(place);
+        requirement.map(|requirement| requirement.attribute.clone()).unwrap_or_default()
+    };
+    let about = |kind, attribute: Text, what: &str| {
+        let description = if attribute.is_empty() { what.to_owned() } else { format!("{what} on {attribute:?}") };
+        (kind, attribute, description)
+    };
+    let plain = |kind, what| about(kind, Text::default(), what);
+    match obstacle {
+        Obstacle::Requirement(place) => {
+            let path = match place.checked_sub(own.requirements.len()) {
+                None => format!("requirements[{place}] of the ticket"),
+                Some(place) => format!("requirements[{place}] of the pool"),
+            };
+            about(Kind::Requirement, required(own, place), &path)
+        }
+        Obstacle::TheirRequirement(place) => match place.checked_sub(other.requirements.len()) {
+            // The pool's is one requirement, whichever of the two fails it.
+            Some(place) => name(Obstacle::Requirement(own.requirements.len() + place), own, other, pool),
+            None => about(Kind::TheirRequirement, required(other, place), "a requirement of the other tickets"),
+        },
+        Obstacle::HardMargin(symbol) => {
+            let affinities = own.affinities.iter().chain(&other.affinities).chain(&pool.affinities);
+            let attribute = affinities.map(|affinity| &affinity.attribute).find(|name| Symbol::name(name) == symbol);
+            about(Kind::HardMargin, attribute.cloned().unwrap_or_default(), "a hard margin")
+        }
+        Obstacle::Strictness => plain(Kind::Strictness, "a strict player's limit"),
+        Obstacle::Region => plain(Kind::Region, "the lack of a region that suits both"),
+        Obstacle::BlockList => plain(Kind::BlockList, "a block list"),
+        Obstacle::TeamSkillGap => plain(Kind::TeamSkillGap, "the pool's maxTeamSkillGap"),
+        Obstacle::Seats => plain(Kind::Seats, "the lack of seats or roles for both"),
+        Obstacle::Constraint(place) => {
+            (Kind::Constraint, Text::default(), format!("the constraint {:?}", pool.constraints.list[place].title()))
+        }
+        Obstacle::Rules => plain(Kind::Rules, "the rules module"),
+    }
+}

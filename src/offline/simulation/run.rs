@@ -1,0 +1,60 @@
+//! Playing a script.
+
+use std::time::Duration;
+
+use crate::config::Config;
+use crate::model::{Origin, Time};
+use crate::offline::behaviour::Behaviour;
+use crate::offline::world::{Observer, World};
+use crate::offline::{Happening, Intake, OfflinePool, RunError, Script};
+use crate::rules::Host;
+
+/// A run ends this long after its last event, even if something could still happen.
+const HORIZON: Duration = Duration::from_hours(24);
+
+/// Whether arrivals come with the estimates that their players would have been shown. Making them takes time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Estimates {
+    Made,
+    Skipped,
+}
+
+/// Plays a script against a config, until nothing more can happen.
+pub fn simulate(
+    config: &Config,
+    host: &Host,
+    script: &Script,
+    estimates: Estimates,
+    observer: Observer,
+) -> Result<(), RunError> {
+    let mut pools = Vec::new();
+    for name in script.pools() {
+        if let Some(entry) = config.pool(name) {
+            pools.push(OfflinePool::from_config(name, entry, host, script.start())?);
+        }
+    }
+    play(pools, config.node.retain, script, estimates, observer)
+}
+
+/// The same against pools that are at hand.
+pub fn play(
+    pools: Vec<OfflinePool>,
+    retain: Duration,
+    script: &Script,
+    estimates: Estimates,
+    observer: Observer,
+) -> Result<(), RunError> {
+    let failed = |error| RunError::Rules { pool: Vec::from_iter(script.pools()).join(", "), error };
+    let mut world = World::new(Intake::new(pools, retain, script.start()).map_err(failed)?, Behaviour::new(script))?;
+    world.makes_estimates = estimates == Estimates::Made;
+    for (at, action) in &script.events {
+        while world.step(*at, observer)? {}
+        world.act(action, Origin::Frontend, observer)?;
+    }
+    let horizon = Time((world.now() + HORIZON).0 + 1);
+    while world.step(horizon, observer)? {}
+    for pool in world.intake.pools.values().filter(|pool| pool.rules.is_some()) {
+        observer(world.now(), Happening::Rules { pool: &pool.name, status: &pool.journal.status() })?;
+    }
+    Ok(())
+}

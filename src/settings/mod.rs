@@ -1,0 +1,9 @@
+//! From a pool's settings as they are written to those that it runs under.
+
+mod constraints;
+mod effect;
+mod resolve;
+mod sizes;
+
+pub use self::effect::{check_new_settings, unused_in_words};
+pub use self::resolve::settings_from_wire;
