@@ -1,18 +1,18 @@
 // Shows the page that the address names, and polls the server for it.
 
-import { call, forgetToken, hasToken, Refusal, setServerTime } from "./api.js";
-import { show } from "./dom.js";
-import { clock } from "./format.js";
-import { record } from "./history.js";
-import { laddersPage } from "./ladders.js";
-import { nodesPage } from "./nodes.js";
-import { poolPage } from "./pool.js";
-import { poolsPage } from "./pools.js";
-import { newPoolPage } from "./settings.js";
-import { ticketsPage } from "./tickets.js";
-import { hasNoMatchmaker, warningsIn } from "./warnings.js";
+import { call, forgetToken, hasToken, Refusal, setServerTime } from "./lib/api.js";
+import { show } from "./lib/dom.js";
+import { clock } from "./lib/format.js";
+import { laddersPage } from "./pages/ladders.js";
+import { nodesPage } from "./pages/nodes.js";
+import { newPoolPage } from "./pages/pool/new-pool.js";
+import { poolPage } from "./pages/pool/pool.js";
+import { poolsPage } from "./pages/pools.js";
+import { ticketsPage } from "./pages/tickets/tickets.js";
+import { hasNoMatchmaker, warningsIn } from "./pages/warnings.js";
+import { record } from "./plots/history.js";
 
-/** @import { Pool, Stats } from "./messages.js" */
+/** @import { Pool, Stats } from "#api" */
 
 /** @typedef {{pools: Pool[], stats: Stats}} Overview What every poll fetches, whichever page is shown. */
 

@@ -1,0 +1,58 @@
+// A pool's settings as the text that the editor holds.
+
+import { pretty } from "../lib/format.js";
+import { Fields, isSame, parse } from "../lib/json.js";
+
+/** @import { PoolSettings } from "#api" */
+
+/**
+ * The same settings always give the same text. The module and its parameters are left to the Rules tab.
+ * @param {PoolSettings | undefined} settings
+ */
+export function editable(settings) {
+  const rest = JSON.stringify({ ...settings, rules: undefined, rulesParams: undefined });
+  return pretty(JSON.parse(rest, (key, value) => (key && isLikeAMap(value) ? sortedByKey(value) : value)));
+}
+
+/**
+ * @param {string} text
+ * @returns {Fields | SyntaxError}
+ */
+export function readSettings(text) {
+  const value = parse(text) ?? new Fields();
+  return value instanceof Fields || value instanceof SyntaxError ? value : new SyntaxError("they need { } around them");
+}
+
+/**
+ * @param {string} text
+ * @param {string} otherText
+ */
+export function saysTheSame(text, otherText) {
+  const [one, other] = [text, otherText].map(readSettings);
+  return one instanceof Fields && other instanceof Fields && isSame(one, other);
+}
+
+/** @param {string} text */
+export function isEmpty(text) {
+  const settings = readSettings(text);
+  const isUnset = (/** @type {unknown} */ value) => value === null || (Array.isArray(value) && value.length === 0);
+  return settings instanceof Fields && settings.entries.every(({ value }) => isUnset(value));
+}
+
+/**
+ * Comments alone are no JSON.
+ * @param {string} text
+ */
+export const orNothing = (text) => (parse(text) === null ? "{}" : text);
+
+/**
+ * The keys of a map, such as a team's roles, come in another order with each answer.
+ * @param {unknown} value
+ */
+function isLikeAMap(value) {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return false;
+  return new Set(Object.values(value).map((item) => typeof item)).size === 1;
+}
+
+/** @param {object} map */
+const sortedByKey = (map) => Object.fromEntries(Object.entries(map).sort(([one], [other]) => (one < other ? -1 : 1)));

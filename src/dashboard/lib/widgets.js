@@ -1,0 +1,178 @@
+// The small parts that every page is made of.
+
+import { Refusal } from "./api.js";
+import { el, isAimedAt, show } from "./dom.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Source } from "#api" */
+
+/** @typedef {"plain" | "good" | "warn" | "bad" | "accent"} Tone */
+
+/**
+ * A page's address. Names go in the query, which can hold any text.
+ * @param {string} path
+ * @param {Record<string, string>} query
+ */
+export const address = (path, query) => `#/${path}?${new URLSearchParams(query)}`;
+
+/**
+ * A name that someone else chose. It keeps its line breaks, and cannot turn the text around it right to left.
+ * @param {string} text
+ */
+export const named = (text) => el("bdi", {}, text);
+
+/** @param {string} name */
+export const poolLink = (name) => el("a", { href: address("pool", { name }) }, named(name));
+
+/**
+ * @param {string} id
+ * @param {string} [label]
+ */
+export const ticketLink = (id, label = id) => el("a", { href: address("tickets", { ticket: id }) }, named(label));
+
+/** @param {string} id */
+export const playerLink = (id) => el("a", { href: address("tickets", { player: id }) }, named(id));
+
+/** @param {string} name */
+export const ladderLink = (name) => el("a", { href: address("ladders", { name }) }, named(name));
+
+/**
+ * @param {Tone} tone
+ * @param {Child[]} content
+ */
+export const badge = (tone, ...content) => el("span", { class: `badge ${tone}` }, content);
+
+/**
+ * @param {Tone} tone
+ * @param {Child[]} content
+ */
+export const notice = (tone, ...content) => el("p", { class: `notice ${tone}` }, content);
+
+/** @param {Source | undefined} source */
+export function sourceBadge(source) {
+  if (source === "SOURCE_ADMIN") return badge("warn", "edited");
+  return badge("plain", source === "SOURCE_FILE" ? "config.json" : "defaultPool");
+}
+
+/**
+ * @param {string} title
+ * @param {Child} aside What stands across from the title.
+ * @param {(Child | Child[])[]} content
+ */
+export function card(title, aside, ...content) {
+  const header = el("header", { class: "row spread" }, el("h2", {}, title), aside);
+  return el("section", { class: "card stack", "aria-label": title, "data-key": title }, header, ...content);
+}
+
+/**
+ * @param {string} title
+ * @param {string} advice
+ */
+export const empty = (title, advice) => el("p", { class: "empty" }, el("strong", {}, title), advice);
+
+/**
+ * A row of headline figures, each a label, a value and perhaps a remark.
+ * @param {[string, Child, Child?][]} figures
+ */
+export function tiles(figures) {
+  const tile = (/** @type {[string, Child, Child?]} */ [label, value, remark]) =>
+    el("div", {}, el("dt", {}, label), el("dd", {}, value), remark && el("dd", { class: "remark" }, remark));
+  return el("dl", { class: figures.length > 4 ? "tiles six" : "tiles" }, figures.map(tile));
+}
+
+/**
+ * A row of small figures, each a label and a value.
+ * @param {[string, Child][]} figures
+ */
+export function facts(figures) {
+  const pairs = figures.map(([label, value]) => el("div", {}, el("dt", {}, label), el("dd", {}, value)));
+  return el("dl", { class: "pairs" }, pairs);
+}
+
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(row: Row) => Child | Child[]} cell
+ * @property {string} [look] Classes: `number` aligns right, and `wide` is left out on a narrow screen.
+ */
+
+/**
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {Row[]} rows
+ * @param {{title: string, descending: boolean}} [order] If given, the titles are buttons with the action `sort`.
+ */
+export function table(columns, rows, order) {
+  const direction = order?.descending ? "descending" : "ascending";
+  const titles = columns.map(({ title, look }) =>
+    el(
+      "th",
+      { scope: "col", class: look, "aria-sort": title === order?.title && direction },
+      order ? el("button", { type: "button", "data-sort": title }, title) : title,
+    ),
+  );
+  const lines = rows.map((row) =>
+    el(
+      "tr",
+      {},
+      columns.map(({ cell, look }) => el("td", { class: look }, cell(row))),
+    ),
+  );
+  return el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, titles)), el("tbody", {}, lines)));
+}
+
+/**
+ * Buttons with the action `turn`. One that has nowhere to go is not `disabled`, which would drop the focus.
+ * @param {string} range Which rows are shown.
+ * @param {{isFirst: boolean, isLast: boolean}} page
+ */
+export function pager(range, { isFirst, isLast }) {
+  return el(
+    "div",
+    { class: "row end", "data-key": "pager" },
+    el("span", { class: "muted" }, range),
+    el("button", { type: "button", "data-turn": -1, "aria-disabled": isFirst && "true" }, "Previous"),
+    el("button", { type: "button", "data-turn": 1, "aria-disabled": isLast && "true" }, "Next"),
+  );
+}
+
+/**
+ * Holds a list still while a link in it is aimed at, or `box` is ticked, and says so in `sign`.
+ * @param {HTMLElement} list
+ * @param {string} words What is paused.
+ * @param {HTMLInputElement} [box]
+ */
+export function pause(list, words, box) {
+  const sign = el("span", { class: "pause", "aria-live": "polite" });
+  function isOn() {
+    const aimed = isAimedAt(list);
+    const reason = box?.checked ? words : aimed && `${words} while you are on a link`;
+    show(sign, reason && badge("warn", reason));
+    return Boolean(reason);
+  }
+  for (const event of ["pointerover", "pointerleave", "focusin", "focusout"]) list.addEventListener(event, isOn);
+  box?.addEventListener("change", isOn);
+  return { sign, isOn };
+}
+
+/**
+ * Carries out an operator's command, unless one is under way, and says in `outcome` how it went.
+ * @param {HTMLElement} outcome
+ * @param {string} doing What to say meanwhile.
+ * @param {() => Promise<string>} command Returns what to say afterwards.
+ */
+export async function attempt(outcome, doing, command) {
+  if (outcome.dataset.busy) return;
+  outcome.dataset.busy = "true";
+  show(outcome, notice("plain", doing));
+  try {
+    const done = await command();
+    show(outcome, done && notice("good", done));
+  } catch (error) {
+    if (!(error instanceof Refusal || error instanceof DOMException)) throw error;
+    show(outcome, notice("bad", error.message));
+  } finally {
+    delete outcome.dataset.busy;
+  }
+}

@@ -1,0 +1,71 @@
+// Creating a pool.
+
+import { settingsEditor } from "../../form/editor.js";
+import { editable, orNothing } from "../../form/text.js";
+import { call, callWithText, Refusal } from "../../lib/api.js";
+import { announce, el, onSubmit } from "../../lib/dom.js";
+import { draftOf, setDraft } from "../../lib/drafts.js";
+import { address } from "../../lib/widgets.js";
+import { Outcome, setUsable } from "./outcome.js";
+import { editorForm } from "./settings/frame.js";
+
+/** @import { Page } from "../../main.js" */
+
+const ALREADY_EXISTS = 6;
+const NEW_POOL = "new pool";
+
+/** @returns {Page} */
+export function newPoolPage() {
+  const start = editable({ teams: [{ count: 2, size: 4 }], affinities: [{ attribute: "skill", margin: 500 }] });
+  const nameField = el("input", { required: true, autocomplete: "off", spellcheck: "false" });
+  const outcome = new Outcome();
+  const editor = settingsEditor(takeEdit, () => editor.text !== start);
+  const discard = el("button", { type: "button" }, "Discard changes");
+  const form = editorForm(
+    [el("label", { class: "pool-name-field" }, "Name", nameField), editor.element],
+    [el("button", { class: "primary" }, "Create pool"), discard],
+    outcome,
+    [el("p", { class: "muted" }, "Tickets join a pool by giving its name. An empty field has its default.")],
+  );
+
+  function takeEdit() {
+    const isTouched = nameField.value !== "" || editor.text !== start;
+    setDraft(NEW_POOL, isTouched ? { name: nameField.value, text: editor.text } : undefined);
+    setUsable(discard, isTouched);
+    nameField.ariaInvalid = null;
+    outcome.clear();
+  }
+
+  /** @param {Record<string, string>} [draft] */
+  function fill(draft = { name: "", text: start }) {
+    [nameField.value, editor.text] = [draft.name, draft.text];
+    takeEdit();
+  }
+
+  fill(draftOf(NEW_POOL));
+  nameField.addEventListener("input", takeEdit);
+  discard.addEventListener("click", () => fill());
+  onSubmit(form, async () => {
+    const refusal = await outcome.run("Creating…", async () => {
+      const name = nameField.value.trim();
+      // PutPool would replace the settings of a pool that exists.
+      const { pools = [] } = await call("Admin/ListPools");
+      if (pools.some((pool) => pool.name === name && pool.source !== "SOURCE_DEFAULT")) {
+        throw new Refusal(ALREADY_EXISTS, "A pool of this name exists. Open it to edit its settings.");
+      }
+      await callWithText("Admin/PutPool", { name }, "settings", orNothing(editor.text));
+      setDraft(NEW_POOL, undefined);
+      location.hash = address("pool", { name });
+      announce("The pool is created.");
+      return undefined;
+    });
+    if (refusal && /^(name:|A pool of this name)/.test(refusal)) {
+      nameField.ariaInvalid = "true";
+      nameField.focus();
+    } else if (refusal) {
+      editor.showError(refusal);
+    }
+  });
+  const element = el("div", { class: "stack" }, el("h1", {}, "New pool"), el("div", { class: "card" }, form));
+  return { title: "New pool", element };
+}

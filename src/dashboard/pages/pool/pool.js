@@ -1,0 +1,129 @@
+// One pool's page. Its tabs stay alive while hidden, so that an edit outlives a look at another tab.
+
+import { call, Refusal } from "../../lib/api.js";
+import { el, show } from "../../lib/dom.js";
+import { count, rulesLabel, shape, until } from "../../lib/format.js";
+import { troublesOf } from "../../lib/health.js";
+import { address, badge, card, empty, ladderLink, named, notice, pause, sourceBadge } from "../../lib/widgets.js";
+import { ticketTable } from "../tickets/tickets.js";
+import { activityTab } from "./activity.js";
+import { rulesTab } from "./rules/rules.js";
+import { settingsTab } from "./settings/settings.js";
+
+/** @import { Trouble } from "../../lib/health.js" */
+/** @import { Overview, Page } from "../../main.js" */
+/** @import { Pool } from "#api" */
+
+/** @typedef {{element: HTMLElement, refresh: (pool: Pool) => void | Promise<void>}} Tab */
+
+const LISTED_TICKETS = 50;
+
+/**
+ * @param {URLSearchParams} query
+ * @returns {Page}
+ */
+export function poolPage(query) {
+  const name = query.get("name") ?? "";
+  /** @type {Map<string, Tab>} */
+  const tabs = new Map([
+    ["Activity", activityTab(name)],
+    ["Queue", queueTab()],
+    ["Settings", settingsTab(name, load)],
+    ["Rules", rulesTab(name, load)],
+  ]);
+  const [summary, trouble] = [el("div", { class: "row" }), el("div", { class: "stack tight" })];
+  const links = el("nav", { class: "tabs underlined", "aria-label": "This pool" });
+  const body = el(
+    "div",
+    { class: "stack", hidden: true },
+    links,
+    [...tabs.values()].map((tab) => tab.element),
+  );
+  let current = "";
+  let asked = 0;
+  let answered = 0;
+
+  /** @param {URLSearchParams} query */
+  function follow(query) {
+    if (query.get("name") !== name) return false;
+    current = [...tabs.keys()].find((title) => title.toLowerCase() === query.get("tab")) ?? "Activity";
+    tabs.forEach(({ element }, title) => (element.hidden = title !== current));
+    const link = (/** @type {string} */ title) => {
+      const href = address("pool", { name, tab: title.toLowerCase() });
+      return el("a", { href, "aria-current": title === current && "page" }, title);
+    };
+    show(links, [...tabs.keys()].map(link));
+    return true;
+  }
+
+  /** @param {Trouble} trouble */
+  function troubleNotice({ tone, label, words, tab }) {
+    const details = tab && el("a", { href: address("pool", { name, tab }) }, "See the error");
+    return notice(tone, el("b", { class: "label" }, `${label}:`), " ", named(words), " ", details);
+  }
+
+  /** @param {Overview} [overview] */
+  async function load(overview) {
+    const turn = ++asked;
+    const pool = await call("Admin/GetPool", { name }).catch((error) => {
+      if (error instanceof Refusal && error.isFinal) return error;
+      throw error;
+    });
+    // A poll that set out before an edit must not undo it on screen.
+    if (turn < answered) return;
+    answered = turn;
+    body.hidden = pool instanceof Refusal;
+    if (pool instanceof Refusal) {
+      show(summary);
+      return show(trouble, empty("There is no such pool", pool.message));
+    }
+    const troubles = troublesOf(pool).filter(({ tab }) => tab !== current.toLowerCase());
+    show(trouble, troubles.map(troubleNotice));
+    show(summary, summaryOf(pool));
+    // The plots are drawn from the overview's figures, and the tiles above them must agree.
+    const { stats } = overview?.pools.find((listed) => listed.name === name) ?? pool;
+    await tabs.get(current)?.refresh({ ...pool, stats });
+  }
+
+  follow(query);
+  const header = el("header", { class: "row" }, el("h1", {}, named(name)), summary);
+  return { title: name, element: el("div", { class: "stack" }, header, trouble, body), refresh: load, follow };
+}
+
+/** @param {Pool} pool */
+function summaryOf({ settings, source, rules, stats }) {
+  return [
+    el("span", { class: "muted" }, shape(settings)),
+    sourceBadge(source),
+    rules?.version && badge("accent", "rules ", named(rulesLabel(rules.version, rules))),
+    settings?.ratings?.ladder && el("span", { class: "muted" }, "ladder ", ladderLink(settings.ratings.ladder)),
+    stats?.holdEndTime && badge("plain", `look-ahead's hold ends ${until(stats.holdEndTime)}`),
+  ];
+}
+
+/** @returns {Tab} */
+function queueTab() {
+  const [total, list] = [el("span", { class: "muted" }), el("div")];
+  const box = el("input", { type: "checkbox" });
+  const paused = pause(list, "Paused", box);
+  const aside = el("div", { class: "row" }, paused.sign, total, el("label", { class: "row" }, box, "Pause"));
+  return {
+    element: card("Longest-waiting tickets", aside, list),
+    async refresh({ name, stats }) {
+      if (paused.isOn()) return;
+      const { tickets = [] } = await call("Matchmaking/ListTickets", { pool: name, pageSize: LISTED_TICKETS });
+      if (paused.isOn()) return;
+      const waiting = stats?.waitingTickets ?? 0;
+      show(
+        total,
+        tickets.length === LISTED_TICKETS && waiting > LISTED_TICKETS && `${LISTED_TICKETS} of ${count(waiting)}`,
+      );
+      show(
+        list,
+        tickets.length
+          ? ticketTable(tickets, { withPools: false })
+          : empty("Nobody is waiting", "Tickets appear here as they come."),
+      );
+    },
+  };
+}
