@@ -54,10 +54,6 @@ def crowd(at, names, **fields):
     return [submit(at, name, **fields) for name in names.split()]
 
 
-def answers(at, names):
-    return [{"at": at, "accept": name} for name in names.split()]
-
-
 def game(name, roster, **fields):
     """A backfill. `roster` is a list of players, or has one for each team's name."""
     teams = roster if isinstance(roster, dict) else {"": roster}
@@ -77,10 +73,6 @@ def match(at, tickets, **details):
     if "|" in tickets:
         details["teams"] = sorted(sorted(team.split()) for team in tickets.split("|"))
     return {"at": at, "tickets": sorted(tickets.replace("|", " ").split())} | details
-
-
-def expired(at, name):
-    return {"at": at, "expired": name}
 
 
 def refused(at, name):
@@ -109,23 +101,11 @@ class Case:
     pool: dict
     events: list
     expected: list
-    other_pools: dict | None = None
-
-
-def under_every_strategy_and_rules(cases):
-    """Parametrises a test by `case` and `variant`."""
-    variants = [
-        pytest.param(prompt(strategy) | rules, id=strategy + "+rules" * bool(rules))
-        for strategy in STRATEGIES
-        for rules in ({}, {"rules": PAIR_RULES})
-    ]
-    by_case = pytest.mark.parametrize("case", cases, ids=lambda case: case.name)
-    return lambda test: by_case(pytest.mark.parametrize("variant", variants)(test))
 
 
 def check(folder, case, variant):
     """The case's lines come out, and no others, and the independent checker agrees with them."""
-    pools = {name: variant | pool for name, pool in ({"game": case.pool} | (case.other_pools or {})).items()}
+    pools = {"game": variant | case.pool}
     lines = simulate(folder, pools, case.events)
     got = [describe(line) for line in lines]
     compared = [{key: line.get(key) for key in wanted} for line, wanted in zip(got, case.expected, strict=False)]

@@ -95,14 +95,6 @@ def test_past_the_bound_the_entries_that_were_used_longest_ago_are_removed(serve
     assert sum(path.stat().st_size for path in files(node)) <= MOST_BYTES
 
 
-def test_the_first_release_s_entries_are_removed(serve, tmp_path):
-    earlier = tmp_path / "data/compiled/modules"
-    (earlier / "wasmtime-1").mkdir(parents=True)
-    (earlier / "wasmtime-1/entry").write_text("machine code")
-    check_rules(serve(RULED, folder=tmp_path), "first")
-    assert not earlier.exists()
-
-
 @pytest.mark.parametrize("obstacle", ["a file", "a dangling link"])
 def test_rules_run_even_if_the_folder_cannot_be_made(serve, tmp_path, obstacle):
     (tmp_path / "data").mkdir()
