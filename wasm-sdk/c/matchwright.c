@@ -117,6 +117,28 @@ static bool has_name(mw_attributes attributes, const char *name) {
     return false;
 }
 
+static bool are_among(mw_values some, mw_values all) {
+    MW_EACH(value, some) {
+        bool is_found = false;
+        MW_EACH(other, all) is_found |= equal(*value, *other);
+        if (!is_found) return false;
+    }
+    return true;
+}
+
+// Combining players' values gives one number, the values that all of them have, or the list of their texts.
+static bool may_have_from_a_player(const mw_ticket *ticket, const char *name) {
+    mw_values combined = mw_values_of(ticket->attributes, name);
+    bool is_a_number = combined.count == 1 && !mw_text(ticket->attributes, name, NULL), is_given = false;
+    MW_EACH(player, ticket->players) {
+        if (!has_name(player->attributes, name)) continue;
+        mw_values own = mw_values_of(player->attributes, name);
+        if (!is_a_number && !are_among(combined, own) && !(own.count == 1 && are_among(own, combined))) return false;
+        is_given = true;
+    }
+    return is_given;
+}
+
 mw_attribute_sets mw_attributes_by_player(const mw_ticket *ticket) {
     size_t players = ticket->players.count;
     if (players == 0 || (players == 1 && ticket->players.items->attributes.count == 0)) {
@@ -129,7 +151,8 @@ mw_attribute_sets mw_attributes_by_player(const mw_ticket *ticket) {
         size_t count = 0;
         MW_EACH(attribute, own) merged[count++] = *attribute;
         MW_EACH(attribute, ticket->attributes) {
-            if (!has_name(own, attribute->name)) merged[count++] = *attribute;
+            if (has_name(own, attribute->name) || may_have_from_a_player(ticket, attribute->name)) continue;
+            merged[count++] = *attribute;
         }
         sets[i] = (mw_attributes){merged, count};
     }

@@ -151,8 +151,9 @@ const char *mw_text(mw_attributes attributes, const char *name, const char *fall
 bool mw_has(mw_attributes attributes, const char *name, const char *text);
 // Whether an attribute has the same values in both, in the same order.
 bool mw_same(mw_attributes a, mw_attributes b, const char *name);
-// Each player's attributes: their own, else the ticket's. Use it for a rule that must hold for every player, since a
-// party's attributes combine those of its players. A backfill with no roster counts as one player.
+// Each player's attributes: their own, else the ticket's, unless it may have the value from a party-mate. Use it for a
+// rule that must hold for every player, since a party's attributes combine those of its players. A backfill with no
+// roster counts as one player.
 mw_attribute_sets mw_attributes_by_player(const mw_ticket *ticket);
 // The mean skill of a ticket's players.
 double mw_skill(const mw_ticket *ticket);

@@ -153,8 +153,9 @@ export class Ticket extends Attributed {
   /** A seat for each of the players, with no role: `team.seats.push(...ticket.seats())`. */
   seats(): Seat[];
   /**
-   * Each player's attributes: their own, else the ticket's. Use it for a rule that must hold for every player, since a
-   * party's attributes combine those of its players. A backfill with no roster counts as one player.
+   * Each player's attributes: their own, else the ticket's, unless it may have the value from a party-mate. Use it for
+   * a rule that must hold for every player, since a party's attributes combine those of its players. A backfill with no
+   * roster counts as one player.
    */
   attributesByPlayer(): Attributed[];
 }

@@ -181,6 +181,26 @@ export class Player extends Attributed {
   }
 }
 
+/**
+ * Combining players' values gives one number, the values that all of them have, or the list of their texts.
+ * @param {Ticket} ticket
+ * @param {string} name
+ */
+function mayHaveFromAPlayer(ticket, name) {
+  const combined = ticket.values(name);
+  const isANumber = combined.length === 1 && typeof combined[0] === "number";
+  const given = ticket.players.filter((one) => Object.hasOwn(one.attributes, name)).map((one) => one.values(name));
+  return (
+    given.length > 0 &&
+    given.every(
+      (own) =>
+        isANumber ||
+        combined.every((value) => own.includes(value)) ||
+        (own.length === 1 && own.every((value) => combined.includes(value))),
+    )
+  );
+}
+
 /** @implements {api.Ticket} */
 export class Ticket extends Attributed {
   /**
@@ -215,11 +235,12 @@ export class Ticket extends Attributed {
   attributesByPlayer() {
     const { players } = this;
     if (players.length === 0) return [this];
-    return players.map(({ attributes }) =>
-      Object.keys(attributes).length === 0
-        ? this
-        : new Values(Object.assign(Object.create(null), this.attributes, attributes)),
-    );
+    if (players.every(({ attributes }) => Object.keys(attributes).length === 0)) return players.map(() => this);
+    const inherited = Object.create(null);
+    for (const [name, value] of Object.entries(this.attributes)) {
+      if (!mayHaveFromAPlayer(this, name)) inherited[name] = value;
+    }
+    return players.map(({ attributes }) => new Values(Object.assign(Object.create(null), inherited, attributes)));
   }
 
   /** @returns {api.Seat[]} */

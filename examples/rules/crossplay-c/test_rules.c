@@ -19,4 +19,11 @@ int main(void) {
     assert(!mw_allows(&mixed, PLAYER("pc", "off")));
     assert(!mw_allows(&mixed, PLAYER("xbox", "on")));
     assert(!mw_allows(&mixed, &mixed));
+
+    // The server gives a ticket the attributes that its players have. A player takes its choice, and not a friend's.
+    members[1].attributes = MW_TICKET("silent", MW_TEXT("platform", "xbox"))->attributes;
+    mixed.attributes = MW_TICKET("mixed", MW_TEXT("crossplay", "off"))->attributes;
+    assert(mw_allows(&mixed, PLAYER("pc", "on")));
+    members[0].attributes = PLAYER("pc", "on")->attributes;
+    assert(!mw_allows(&mixed, PLAYER("pc", "on")));
 }

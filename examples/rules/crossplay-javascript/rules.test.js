@@ -24,3 +24,11 @@ test("each player of a party counts", () => {
   assert(!rules.allows(mixed, player("xbox", "on")));
   assert(!rules.allows(mixed, mixed));
 });
+
+test("a player takes the ticket's choice, and not a friend's", () => {
+  /** @type {(crossplay: string) => Player[]} */
+  const pair = (crossplay) => [new Player("p", { platform: "pc", crossplay }), new Player("q", { platform: "xbox" })];
+  // The server gives a ticket the attributes that its players have.
+  assert(rules.allows(new Ticket("party", { crossplay: "off" }, { players: pair("off") }), player("pc", "on")));
+  assert(!rules.allows(new Ticket("party", { crossplay: "off" }, { players: pair("on") }), player("pc", "on")));
+});

@@ -22,3 +22,13 @@ def test_any_player_can_opt_out():
     assert not allows(mixed, player("pc", "off"))
     assert not allows(mixed, player("xbox", "on"))
     assert not allows(mixed, mixed)
+
+
+def test_a_player_takes_the_tickets_choice_and_not_a_friends():
+    def party(choice):
+        members = [Player("p", {"platform": "pc", "crossplay": choice}), Player("q", {"platform": "xbox"})]
+        # The server gives a ticket the attributes that its players have.
+        return Ticket("party", {"crossplay": "off"}, members)
+
+    assert Crossplay().allows(party("off"), player("pc", "on"))
+    assert not Crossplay().allows(party("on"), player("pc", "on"))

@@ -217,9 +217,8 @@ def test_crossplay_makes_the_same_matches_of_a_random_round(workshop, language, 
     assert len(matches) > 250
 
     def by_player(one):
-        """A player who lacks an attribute has the party's, which here is the other player's."""
-        own = [player["attributes"] for player in one.get("players", [one])]
-        return [own[0] | own[-1] | attributes for attributes in own]
+        """A player who lacks an attribute does not take the other player's."""
+        return [player["attributes"] for player in one.get("players", [one])]
 
     players = {one["id"]: by_player(one) for one in tickets}
     parties = [players[name] for formed in matches for name in formed["ticketIds"] if len(players[name]) > 1]

@@ -139,15 +139,23 @@ class Ticket(Attributed):
             self.players = [Player(self.id, skill=self.number("skill") or 0.0)]
 
     def attributes_by_player(self) -> list[Attributed]:
-        """Each player's attributes: their own, else the ticket's.
+        """Each player's attributes: their own, else the ticket's, unless it may have the value from a party-mate.
 
         Use it for a rule that must hold for every player, since a party's attributes combine those of its players.
         A backfill with no roster counts as one player.
         """
-        return [
-            Player(player.id, {**self.attributes, **player.attributes}) if player.attributes else self
-            for player in self.players
-        ] or [self]
+        if not any(player.attributes for player in self.players):
+            return [self] * max(len(self.players), 1)
+        inherited = {name: value for name, value in self.attributes.items() if not self._may_have_from_a_player(name)}
+        return [Player(player.id, {**inherited, **player.attributes}) for player in self.players]
+
+    def _may_have_from_a_player(self, name: str) -> bool:
+        """Combining players' values gives one number, the values that all of them have, or the list of their texts."""
+        combined = set(self.values(name))
+        given = [set(player.values(name)) for player in self.players if name in player.attributes]
+        if len(combined) == 1 and self.text(name) is None:
+            return bool(given)
+        return bool(given) and all(combined <= own or (len(own) == 1 and own <= combined) for own in given)
 
     @property
     def skill(self) -> float:

@@ -77,11 +77,11 @@ pub struct Attributes(
     pub Vec<(String, Value)>,
 );
 
-/// One player's attributes: their own, else their ticket's.
+/// One player's attributes: their own, else their ticket's, but never a party-mate's.
 #[derive(Debug, Clone, Copy)]
 pub struct PlayerAttributes<'t> {
     own: &'t Attributes,
-    of_ticket: &'t Attributes,
+    ticket: &'t Ticket,
 }
 
 /// What an attribute holds.
@@ -193,13 +193,26 @@ impl Ticket {
         self.values(name).iter().any(|value| matches!(value, Value::Text(held) if held == text))
     }
 
-    /// Each player's attributes: their own, else the ticket's. Use it for a rule that must hold for every player, since
-    /// a party's attributes combine those of its players. A backfill with no roster counts as one player.
+    /// Each player's attributes: their own, else the ticket's, unless it may have the value from a party-mate. Use it
+    /// for a rule that must hold for every player, since a party's attributes combine those of its players. A backfill
+    /// with no roster counts as one player.
     pub fn attributes_by_player(&self) -> impl Iterator<Item = PlayerAttributes<'_>> {
         (0..self.players.len().max(1)).map(|index| PlayerAttributes {
             own: self.players.get(index).map_or(&self.attributes, |player| &player.attributes),
-            of_ticket: &self.attributes,
+            ticket: self,
         })
+    }
+
+    /// Combining players' values gives one number, the values that all of them have, or the list of their texts.
+    fn may_have_from_a_player(&self, name: &str) -> bool {
+        let combined = self.values(name);
+        let fits = |own: &[Value]| {
+            matches!(combined, [Value::Number(_)])
+                || combined.iter().all(|value| own.contains(value))
+                || matches!(own, [only] if combined.contains(only))
+        };
+        let mut givers = self.players.iter().filter(|player| player.attributes.get(name).is_some()).peekable();
+        givers.peek().is_some() && givers.all(|player| fits(player.attributes.values(name)))
     }
 
     /// The mean skill of the players.
@@ -216,11 +229,15 @@ impl Ticket {
 impl Attributes {
     /// An attribute's values: none if it is missing, and one unless it is a list.
     pub fn values(&self, name: &str) -> &[Value] {
-        match self.0.iter().find(|(held, _)| held == name) {
-            Some((_, Value::List(values))) => values,
-            Some((_, value)) => std::slice::from_ref(value),
+        match self.get(name) {
+            Some(Value::List(values)) => values,
+            Some(value) => std::slice::from_ref(value),
             None => &[],
         }
+    }
+
+    fn get(&self, name: &str) -> Option<&Value> {
+        self.0.iter().find(|(held, _)| held == name).map(|(_, value)| value)
     }
 
     /// An attribute's number, or a list's first.
@@ -262,7 +279,8 @@ impl<'t> PlayerAttributes<'t> {
     }
 
     fn holder_of(&self, name: &str) -> &'t Attributes {
-        if self.own.0.iter().any(|(held, _)| held == name) { self.own } else { self.of_ticket }
+        let is_inherited = self.own.get(name).is_none() && !self.ticket.may_have_from_a_player(name);
+        if is_inherited { &self.ticket.attributes } else { self.own }
     }
 }
 

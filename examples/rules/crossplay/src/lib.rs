@@ -41,6 +41,15 @@ fn each_player_of_a_party_counts() {
 }
 
 #[test]
+fn a_player_takes_the_tickets_choice_and_not_a_friends() {
+    let on = |platform| Ticket::new("on").with("platform", platform);
+    let party = |choice| Ticket::party("party", [on("pc").with("crossplay", choice), on("xbox")]);
+    // The server gives a ticket the attributes that its players have.
+    assert!(Crossplay.allows(&party("off").with("crossplay", "off"), &on("pc")));
+    assert!(!Crossplay.allows(&party("on").with("crossplay", "off"), &on("pc")));
+}
+
+#[test]
 fn a_game_with_no_roster_goes_by_its_own_attributes() {
     let game = Ticket::party("game", []).with("platform", "pc").with("crossplay", "off");
     assert!(Crossplay.allows(&game, &Ticket::new("a").with("platform", "pc")));
