@@ -2,7 +2,7 @@
 
 import { el } from "../lib/dom.js";
 import { Fields, Numeral, numberOrText, parse, plainSpelling, write } from "../lib/json.js";
-import { CHOICES, inWords } from "./layout.js";
+import { inWords } from "./layout.js";
 
 /** @import { Schema } from "./schema.js" */
 /** @import { Value } from "../lib/json.js" */
@@ -27,9 +27,9 @@ export const typesOf = (schema) => [schema?.type ?? []].flat();
  * @returns {HTMLElement | undefined} Nothing, if the value has a shape that no control could show.
  */
 export function control(slot) {
-  const { key, schema, value } = slot;
+  const { schema, value } = slot;
   const [type] = typesOf(schema);
-  const choices = schema.enum ?? CHOICES[key];
+  const choices = schema.enum;
   if (type === "array") return listInput(slot);
   if (type === undefined) return input(slot, value === undefined ? "" : asTyped(value), anyValue);
   if (value instanceof Fields || Array.isArray(value)) return undefined;
@@ -46,8 +46,10 @@ export function control(slot) {
  */
 function input({ schema, set }, text, read) {
   const inputmode = schema.type === "integer" && "numeric";
+  const usual = String(schema.default ?? "");
   const element = el("input", {
     value: text,
+    placeholder: usual !== "" && `Default: ${usual}`,
     inputmode,
     autocomplete: "off",
     autocapitalize: "off",
@@ -73,7 +75,7 @@ function checkbox({ set }, text) {
  * @param {string[]} choices
  */
 function select({ schema, set }, text, choices) {
-  const usual = choices.find((choice) => schema.description?.includes(`"${choice}" (default)`));
+  const usual = String(schema.default ?? "");
   const chosen = choices.find((choice) => plainSpelling(choice) === plainSpelling(text));
   const element = el(
     "select",

@@ -222,14 +222,15 @@ export class SettingsForm {
   /** @param {Slot} slot */
   #map({ key, path, label, schema, value, set }) {
     const map = value instanceof Fields ? value : new Fields();
-    const words = ROWS[key] ?? { noun: "entry", key: "Name", value: "Value", start: '""' };
+    const words = ROWS[key] ?? { noun: "entry", key: "Name", value: "Value" };
+    const valueSchema = schema.additionalProperties || {};
     const rows = map.entries.map((entry, place) => {
       const name = el("input", { value: entry.key, autocomplete: "off", autocapitalize: "off", spellcheck: "false" });
       const setValue = (/** @type {Value | undefined} */ typed) => {
         entry.value = typed ?? "";
         this.#onEdit();
       };
-      const slot = { key, path, label, schema: schema.additionalProperties || {}, value: entry.value, set: setValue };
+      const slot = { key, path, label, schema: valueSchema, value: entry.value, set: setValue };
       const remove = button("Remove", `Remove ${words.noun} ${place + 1}`, "remove", () => {
         map.entries.splice(place, 1);
         set(map.entries.length > 0 ? map : undefined);
@@ -250,7 +251,7 @@ export class SettingsForm {
       return row;
     });
     const add = button(`Add ${words.noun}`, undefined, "add", () => {
-      map.entries.push({ key: "", value: valueOf(words.start) });
+      map.entries.push({ key: "", value: valueOf(words.start ?? JSON.stringify(valueSchema.default ?? "")) });
       set(map);
       this.#reshape(path, ":scope > .entry:last-of-type input");
     });

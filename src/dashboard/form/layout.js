@@ -42,8 +42,8 @@ export const GROUPS = [
   },
   {
     title: "Latency and fairness",
-    about: "Limits on ping and on the gap between teams, and how they widen.",
-    keys: ["maxLatencyMs", "maxTeamSkillGap", "partiesFaceParties", "relax"],
+    about: "Where matches are played, limits on ping and on the gap between teams, and how they widen.",
+    keys: ["regions", "maxLatencyMs", "maxTeamSkillGap", "partiesFaceParties", "relax"],
   },
   {
     title: "Whole-match rules",
@@ -65,15 +65,12 @@ export const GROUPS = [
   {
     title: "Skill, ratings and attributes",
     about: "Where a player's numbers come from.",
-    keys: [
-      "skillAttribute",
-      "defaultSkill",
-      "resultWithinSeconds",
-      "playerMaySet",
-      "ratings",
-      "attributeDefaults",
-      "partyAttributes",
-    ],
+    keys: ["skillAttribute", "defaultSkill", "resultWithinSeconds", "ratings", "attributeDefaults", "partyAttributes"],
+  },
+  {
+    title: "Players' own clients",
+    about: "Which attributes a player who calls the server may give, and be shown.",
+    keys: ["playerMaySet", "playerMaySee"],
   },
   {
     title: "Look-ahead and strict players",
@@ -174,18 +171,11 @@ const LABELS = {
   strictMatchmakingMaxDisparity: "Strict players' max skill gap",
 };
 
-/** @type {Record<string, string[]>} The choices that the schema leaves open. */
-export const CHOICES = {
-  measure: ["count", "sum", "mean", "median", "min", "max", "spread", "distinct", "common"],
-  ofParty: ["own", "mean", "min", "max", "union", "intersection"],
-  partyAttributes: ["mean", "min", "max"],
-};
-
-/** @type {Record<string, {noun: string, key: string, value: string, start: string}>} The rows of a map. */
+/** @type {Record<string, {noun: string, key: string, value: string, start?: string}>} The rows of a map. */
 export const ROWS = {
   roles: { noun: "role", key: "Role", value: "Seats", start: "1" },
   attributeDefaults: { noun: "default", key: "Attribute", value: "Value", start: "0" },
-  partyAttributes: { noun: "party attribute", key: "Attribute", value: "Party's value", start: '"mean"' },
+  partyAttributes: { noun: "party attribute", key: "Attribute", value: "Party's value" },
 };
 
 /** The keys that hold a number or else a measure, if the schema gives them no type. */

@@ -48,6 +48,10 @@ export const badge = (tone, ...content) => el("span", { class: `badge ${tone}` }
  */
 export const notice = (tone, ...content) => el("p", { class: `notice ${tone}` }, content);
 
+/** @param {string[]} [unused] The server's sentences on settings and hooks that do nothing. */
+export const unusedNotices = (unused = []) =>
+  unused.map((sentence) => notice("warn", el("b", { class: "label" }, "unused:"), " ", named(sentence)));
+
 /** @param {Source | undefined} source */
 export function sourceBadge(source) {
   if (source === "SOURCE_ADMIN") return badge("warn", "edited");

@@ -108,7 +108,8 @@ def test_a_failing_hook_is_flagged_among_the_pools_and_shown_with_its_timings_lo
 
 
 def test_a_ticket_is_found_by_id_or_by_player_and_explained(serve, visit):
-    server = serve({"pools": {"arena": AT_ONCE | {"teams": [{"count": 2, "roles": {"tank": 1, "healer": 1}}]}}})
+    arena = AT_ONCE | {"teams": [{"count": 2, "roles": {"tank": 1, "healer": 1}}]}
+    server = serve({"pools": {"arena": arena, "other": {}}})
     close = [{"attribute": "skill", "within": 100, "relax": [{"afterSeconds": 1800, "drop": True}]}]
     submit(server, "arena", [player("picky", 1500, "tank", id="t1", requirements=close)])
     submit(server, "arena", [player(f"p{skill}", skill, "tank") for skill in [1550, 1900, 2000]])

@@ -81,6 +81,24 @@ def test_the_editors_show_a_whole_number_in_its_digits_and_round_none(serve, vis
     expect(board.outcome).to_contain_text("settings.requirements[0].noneOf[0]")
 
 
+def test_overrides_and_unused_settings_are_shown_in_a_dry_run_and_on_the_pools_page(serve, visit):
+    server = serve({"pools": {"duel": {"strategy": "queueOrder"}}})
+    board = visit(server).go("pool", name="duel", tab="rules")
+    board.field("Module").set_input_files(ROOT / "examples/rules/steep-nudge.wasm")
+    with board.page.expect_response("**/PutRules") as answer:
+        dry_run(board)
+    unused = [f"unused: {sentence}" for sentence in answer.value.json()["unused"]]
+    expect(board.card("Dry run").locator(".notice")).to_have_text(unused)
+
+    board.button("Deploy").click()
+    expect(board.page.get_by_text("This pool overrides config.json in rules.")).to_be_visible()
+    board.link("Queue").click()
+    notices = board.page.locator(".notice:visible")
+    expect(notices).to_have_text([*unused, "This pool overrides config.json in rules."])
+    server.call("DeletePool", {"name": "duel"})
+    expect(notices).to_have_count(0)
+
+
 def test_the_rules_page_says_why_a_pool_holds(serve, redis, visit):
     director = serve({"redis": redis.url, "mode": "director", "pools": {"duel": faulty({})}})
     serve({"redis": redis.url, "mode": "matchmaker", "rulesLimits": {"memoryMib": 1}})

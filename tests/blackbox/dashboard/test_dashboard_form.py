@@ -151,6 +151,34 @@ def test_every_setting_of_the_schema_has_a_field_with_its_help_even_one_that_is_
     assert json.loads(board.field(SETTINGS).input_value())["teaBreakSeconds"] == 90
 
 
+def test_choices_and_defaults_come_from_the_schema(server, visit):
+    board = visit(server)
+    schema = board.page.request.get(f"{board.url}dashboard/config.schema.json").json()
+    properties = schema["$defs"]["PoolSettings"]["properties"]
+    properties["teamFormation"] |= {"enum": ["snake", "coinToss"], "default": "coinToss"}
+    properties["fillWaitSeconds"]["default"] = 17
+    properties["partyAttributes"]["additionalProperties"] |= {"enum": ["min", "mode"], "default": "mode"}
+    board.page.route("**/config.schema.json", lambda route: route.fulfill(json=schema))
+    board.go("new")
+    expect(board.field("Team formation").locator("option")).to_have_text(["Default: coin toss", "Snake", "Coin toss"])
+    expect(board.field("Fill wait (seconds)")).to_have_attribute("placeholder", "Default: 17")
+    unfold(board, "Skill, ratings and attributes")
+    press(board.page, "Add party attribute")
+    expect(board.field("Party's value").locator("option")).to_have_text(["Default: mode", "Min", "Mode"])
+    expect(board.field("Party's value")).to_have_value("mode")
+
+
+def test_regions_and_what_players_may_see_are_set_in_their_groups(server, edit):
+    board, name = edit({})
+    unfold(board, "Latency and fairness")
+    board.field("Regions").fill("eu, us")
+    unfold(board, "Players' own clients")
+    board.field("Player may see").fill("rank")
+    expect(board.page.get_by_role("heading", name="Other settings")).to_have_count(0)
+    save(board)
+    assert settings_of(server, name) == {"regions": ["eu", "us"], "playerMaySee": ["rank"]}
+
+
 def test_each_example_is_a_starting_point_which_the_form_shows_whole(server, edit):
     board, name = edit({})
     examples = board.field("Start from an example")
@@ -337,19 +365,20 @@ def test_the_keyboard_alone_edits_and_saves(server, edit):
     assert settings_of(server, name) == {"matchSize": 6}
 
 
-def test_a_deleted_pools_tickets_fall_to_the_default_pool_as_the_question_says(server, edit):
+def test_a_deleted_pools_tickets_are_cancelled_and_new_ones_fall_to_the_default_pool_as_the_question_says(server, edit):
     board, name = edit({"matchSize": 10})
     ids = submit(server, name, [{}] * 3)
     wait_until(lambda: get_pool(server, name)["stats"].get("waitingTickets") == 3, "the tickets to count")
     board.await_poll()
     board.button("Delete pool").click()
     expect(board.page.get_by_role("dialog")).to_contain_text(
-        "(3 now) keep their places, and are matched under the defaultPool"
+        "(3 now) are cancelled at once. New tickets for it are matched under the defaultPool"
     )
     board.confirm("Delete")
     expect(board.outcome).to_contain_text("Deleted")
     expect(board.outcome).to_be_focused()
-    assert len(await_matches(server, ids)) == 1
+    wait_until(lambda: states(server, ids) == {"TICKET_STATE_CANCELLED"}, "the tickets to end")
+    assert len(await_matches(server, submit(server, name, [{}] * 3))) == 1
 
 
 def test_a_new_pool_keeps_its_text_replaces_no_other_and_can_be_deleted(serve, visit):

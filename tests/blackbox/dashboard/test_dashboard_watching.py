@@ -79,7 +79,8 @@ def test_one_box_finds_an_ended_ticket_by_either_id_despite_stray_spaces_and_giv
 
 def test_an_explanation_gives_the_real_deadline_the_range_allowed_and_the_smallest_match(node, visit):
     close = [{"attribute": "skill", "within": 100}]
-    pool = new_pool(node, matchSize=6, minMatchSize=4, keepAliveSeconds=600, maxAgeSeconds=7200, requirements=close)
+    sizes = {"matchSize": 6, "minMatchSize": 4, "fillWaitSeconds": 0}
+    pool = new_pool(node, **sizes, keepAliveSeconds=600, maxAgeSeconds=7200, requirements=close)
     submit(node, ticket("low", pool, 1500), ticket("high", pool, 2500))
     board = visit(node).go("tickets", ticket="low")
     expect(board.tile("Deadline")).to_have_text(re.compile(r"in 2\sh"))

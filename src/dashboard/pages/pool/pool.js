@@ -4,7 +4,18 @@ import { call, Refusal } from "../../lib/api.js";
 import { el, show } from "../../lib/dom.js";
 import { count, rulesLabel, shape, until } from "../../lib/format.js";
 import { troublesOf } from "../../lib/health.js";
-import { address, badge, card, empty, ladderLink, named, notice, pause, sourceBadge } from "../../lib/widgets.js";
+import {
+  address,
+  badge,
+  card,
+  empty,
+  ladderLink,
+  named,
+  notice,
+  pause,
+  sourceBadge,
+  unusedNotices,
+} from "../../lib/widgets.js";
 import { ticketTable } from "../tickets/tickets.js";
 import { activityTab } from "./activity.js";
 import { rulesTab } from "./rules/rules.js";
@@ -78,7 +89,7 @@ export function poolPage(query) {
       return show(trouble, empty("There is no such pool", pool.message));
     }
     const troubles = troublesOf(pool).filter(({ tab }) => tab !== current.toLowerCase());
-    show(trouble, troubles.map(troubleNotice));
+    show(trouble, troubles.map(troubleNotice), unusedNotices(pool.unused), overridesNotice(pool));
     show(summary, summaryOf(pool));
     // The plots are drawn from the overview's figures, and the tiles above them must agree.
     const { stats } = overview?.pools.find((listed) => listed.name === name) ?? pool;
@@ -99,6 +110,13 @@ function summaryOf({ settings, source, rules, stats }) {
     settings?.ratings?.ladder && el("span", { class: "muted" }, "ladder ", ladderLink(settings.ratings.ladder)),
     stats?.holdEndTime && badge("plain", `look-ahead's hold ends ${until(stats.holdEndTime)}`),
   ];
+}
+
+/** @param {Pool} pool */
+function overridesNotice({ overrides, fallback }) {
+  if (!overrides) return undefined;
+  const file = fallback === "SOURCE_FILE" ? "config.json" : "the defaultPool of config.json";
+  return notice("plain", `This pool overrides ${file} in `, named(overrides.join(", ")), ".");
 }
 
 /** @returns {Tab} */

@@ -5,7 +5,7 @@ import { el, onSubmit, show } from "../../../lib/dom.js";
 import { draftOf, setDraft } from "../../../lib/drafts.js";
 import { count, plural, pretty } from "../../../lib/format.js";
 import { parse } from "../../../lib/json.js";
-import { badge, card, notice } from "../../../lib/widgets.js";
+import { badge, card, notice, unusedNotices } from "../../../lib/widgets.js";
 import { matchCard } from "../../matches.js";
 import { basisOf, Outcome, setUsable } from "../outcome.js";
 import { rehearsalTable } from "../try-table.js";
@@ -219,6 +219,7 @@ function comparison({
   logs,
   replay,
   currentReplay,
+  unused,
 }) {
   const scope = triedTickets
     ? `What each version makes of the ${plural(triedTickets, "longest-waiting ticket")}.`
@@ -232,6 +233,7 @@ function comparison({
       el("code", {}, version),
       hooks.map((hook) => badge("accent", hook)),
     ),
+    unusedNotices(unused),
     replay && el("h3", {}, `A replay of ${plural(Number(replay.tickets ?? 0), "recent ticket")}`),
     replay && rehearsalTable(["In force", currentReplay ?? {}], ["New", replay]),
     el("p", { class: "muted" }, scope),

@@ -17,21 +17,19 @@ export function removalOf({ source, fallback, rules, stats }) {
   if (dropped.length === 0) return undefined;
   const drops = `This drops the pool's ${new Intl.ListFormat("en-GB").format(dropped)}.`;
   const waiting = `Waiting tickets (${count(stats?.waitingTickets)} now)`;
-  const deletion = { button: "Delete pool", question: "Delete this pool?", verb: "Delete" };
 
   if (fallback === "SOURCE_FILE" || source !== "SOURCE_ADMIN") {
-    const consequence = `${drops} What config.json says applies again. ${waiting} keep their places.`;
+    const consequence = `${drops} What config.json says applies again. ${waiting} keep their places, if they fit.`;
     const done = "Reverted to config.json.";
     return { button: "Revert to config.json", question: "Revert to config.json?", verb: "Revert", consequence, done };
   }
-  if (fallback === "SOURCE_DEFAULT") {
-    const consequence =
-      `${drops} ${waiting} keep their places, and are matched under the defaultPool settings of config.json. ` +
-      "So are new tickets that name this pool.";
-    return { ...deletion, consequence, done: "Deleted. Tickets that name this pool now match under defaultPool." };
-  }
-  const consequence =
-    `${drops} New tickets for it are refused. ${waiting} can still match each other under its last settings. ` +
-    "Any that are left are cancelled when their matchmaker restarts or is replaced.";
-  return { ...deletion, consequence, done: "The pool is deleted." };
+  const hasDefault = fallback === "SOURCE_DEFAULT";
+  const newTickets = hasDefault ? "are matched under the defaultPool settings of config.json" : "are refused";
+  return {
+    button: "Delete pool",
+    question: "Delete this pool?",
+    verb: "Delete",
+    consequence: `${drops} ${waiting} are cancelled at once. New tickets for it ${newTickets}.`,
+    done: hasDefault ? "Deleted. New tickets that name this pool match under defaultPool." : "The pool is deleted.",
+  };
 }

@@ -20,7 +20,7 @@ import { removalOf } from "./removal.js";
 /** @type {Partial<Record<Source, string>>} */
 const IN_FORCE = {
   SOURCE_FILE: "The settings of config.json are in force.",
-  SOURCE_ADMIN: "An edit's settings are in force. They override config.json until you revert them.",
+  SOURCE_ADMIN: "An edit's settings are in force, until you revert them or edit this pool in config.json.",
   SOURCE_DEFAULT: "This pool is not listed, so the defaultPool settings of config.json are in force.",
 };
 const NOT_IN_FILE = "This pool is not in config.json. Its settings are kept by the server until you delete it.";
@@ -103,7 +103,7 @@ export function settingsTab(name, reload) {
       setDraft(draftKey, editor.text === sent ? undefined : { base: saved, text: editor.text });
       const holds = (/** @type {Pool} */ now) =>
         now.source === "SOURCE_ADMIN" && editable(now.settings) === saved;
-      return { text: "Saved. Waiting tickets keep their places.", holds };
+      return { text: "Saved. Waiting tickets keep their places, if they still fit.", holds };
     });
   });
   tryFirst.addEventListener("click", async () => {
