@@ -38,7 +38,7 @@ export const GROUPS = [
   {
     title: "Who is preferred",
     about: "How the best match is chosen from those that are allowed.",
-    keys: ["affinities", "strategy", "gatherSeconds"],
+    keys: ["affinities", "maxHoldSeconds", "strategy", "gatherSeconds"],
   },
   {
     title: "Latency and fairness",
@@ -122,7 +122,7 @@ export const LAYOUTS = {
   PoolRelaxation: { ...STEP, last: ["maxLatencyMs", "maxTeamSkillGap", "minMatchSize"] },
   Requirement: { noun: "requirement", first: ["attribute"], question: "Must be", kinds: TESTS, last: ["relax"] },
   Relaxation: { ...STEP, question: "Becomes", kinds: [...TESTS, DROPPED] },
-  Affinity: { noun: "affinity", first: ["attribute", "margin", "weight"] },
+  Affinity: { noun: "affinity", first: ["attribute", "margin", "worthSeconds", "weight"] },
   Constraint: {
     noun: "constraint",
     first: ["name"],
@@ -167,6 +167,7 @@ const LABELS = {
   ofParty: "Value in a party",
   partitionBy: "Split the queue by",
   acceptSeconds: "Ready check (seconds)",
+  maxHoldSeconds: "Longest hold (seconds)",
   maxAgeSeconds: "Longest wait (seconds)",
   strictMatchmakingMaxDisparity: "Strict players' max skill gap",
 };

@@ -179,6 +179,23 @@ def test_regions_and_what_players_may_see_are_set_in_their_groups(server, edit):
     assert settings_of(server, name) == {"regions": ["eu", "us"], "playerMaySee": ["rank"]}
 
 
+def test_a_new_pool_starts_priced_and_its_worths_and_longest_hold_can_be_set(server, visit):
+    board, name = visit(server).go("new"), uuid.uuid4().hex
+    board.field("Name").first.fill(name)
+    field(part(board, "Affinity 1"), "Worth (seconds)").fill("45")
+    board.field("Longest hold (seconds)").fill("120")
+    board.button("Create pool").click()
+    expect(board.link("Settings")).to_be_visible()
+    assert settings_of(server, name) == {
+        "teams": [{"count": 2, "size": 4}],
+        "affinities": [
+            {"attribute": "skill", "margin": 100, "worthSeconds": 45},
+            {"attribute": "$latencyMs", "margin": 30, "worthSeconds": 30},
+        ],
+        "maxHoldSeconds": 120,
+    }
+
+
 def test_each_example_is_a_starting_point_which_the_form_shows_whole(server, edit):
     board, name = edit({})
     examples = board.field("Start from an example")

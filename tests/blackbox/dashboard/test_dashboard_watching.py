@@ -1,6 +1,7 @@
 """What the dashboard says of pools, tickets and players when something is wrong."""
 
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from harness import ROOT, Server, wait_until
@@ -88,6 +89,21 @@ def test_an_explanation_gives_the_real_deadline_the_range_allowed_and_the_smalle
     expect(board.card("What rules the others out")).to_contain_text("Allows skill from 1400 to 1600")
     expect(board.tile("Players still needed")).to_have_text("3")
     expect(board.page.get_by_text("for a match of 4")).to_be_visible()
+
+
+def test_an_explanation_shows_a_hold_for_as_long_as_the_server_reports_it(node, visit):
+    [id] = queue_up(node, new_pool(node, **IDLE), 1)
+    end = datetime.now(UTC) + timedelta(hours=2)
+    hold = {"costSeconds": 45, "priceSeconds": 12, "endTime": end.isoformat()}
+    held = node.call("ExplainTicket", {"id": id}) | {"hold": hold}
+    board = visit(node)
+    board.page.route("**/ExplainTicket", lambda route: route.fulfill(json=held))
+    board.go("tickets", ticket=id)
+    expect(board.tile("Cost of its best match now")).to_have_text("45 s")
+    expect(board.tile("Expected cost of waiting")).to_have_text("12 s")
+    expect(board.tile("Hold ends at the latest")).to_have_text(re.compile(r"in 2\sh"))
+    board.page.unroute("**/ExplainTicket")
+    expect(board.card("Held for a closer match")).to_be_hidden()
 
 
 def test_the_queue_says_that_it_is_paused_while_a_link_has_the_focus_and_then_catches_up(node, visit):

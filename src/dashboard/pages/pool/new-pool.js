@@ -13,10 +13,18 @@ import { editorForm } from "./settings/frame.js";
 
 const ALREADY_EXISTS = 6;
 const NEW_POOL = "new pool";
+/** The margin of skill suits an Elo scale. */
+const START = {
+  teams: [{ count: 2, size: 4 }],
+  affinities: [
+    { attribute: "skill", margin: 100, worthSeconds: 30 },
+    { attribute: "$latencyMs", margin: 30, worthSeconds: 30 },
+  ],
+};
 
 /** @returns {Page} */
 export function newPoolPage() {
-  const start = editable({ teams: [{ count: 2, size: 4 }], affinities: [{ attribute: "skill", margin: 500 }] });
+  const start = editable(START);
   const nameField = el("input", { required: true, autocomplete: "off", spellcheck: "false" });
   const outcome = new Outcome();
   const editor = settingsEditor(takeEdit, () => editor.text !== start);

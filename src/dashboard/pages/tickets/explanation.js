@@ -8,7 +8,7 @@ import { badge, card, facts, named, notice, playerLink, poolLink, table, tiles }
 import { madeBy, matchCard } from "../matches.js";
 
 /** @import { Child } from "../../lib/dom.js" */
-/** @import { Explanation, Pool, RulesStatus, TicketStatus } from "#api" */
+/** @import { Explanation, Hold, Pool, RulesStatus, TicketStatus } from "#api" */
 /** @import { Tone } from "../../lib/widgets.js" */
 
 const WAITING = "TICKET_STATE_WAITING";
@@ -39,7 +39,7 @@ export function waitOf({ state, submitTime, match, endTime }) {
  * @returns {Child[]}
  */
 export function explanationOf(explanation, pool) {
-  const { status, summary = "", obstacles, candidates = 0, shortRoles } = explanation;
+  const { status, summary = "", obstacles, candidates = 0, shortRoles, hold } = explanation;
   const title = el("div", { class: "row" }, el("h2", {}, named(status.id)), stateBadge(status));
   const cancel =
     status.state === WAITING && el("button", { type: "button", "data-cancel": status.id }, "Cancel ticket");
@@ -51,6 +51,7 @@ export function explanationOf(explanation, pool) {
       el("p", { class: "summary" }, named(summary)),
       facts(factsOf(status)),
     ),
+    hold && holdCard(hold),
     stateOf(status) === "waiting" && figures(explanation, pool),
     shortRoles &&
       card("Roles still needed", undefined, el("div", { class: "row" }, Object.entries(shortRoles).map(role))),
@@ -116,6 +117,20 @@ function estimateOf({ estimatedWaitSeconds: seconds, maxAgeTime }) {
   if (!seconds) return undefined;
   const isTooLate = maxAgeTime && serverNow() + seconds * 1000 > Date.parse(maxAgeTime);
   return isTooLate ? "likely to reach its deadline first" : `about ${duration(seconds)} to go, by recent matches`;
+}
+
+/** @param {Hold} hold */
+function holdCard({ costSeconds = 0, priceSeconds = 0, endTime }) {
+  return card(
+    "Held for a closer match",
+    undefined,
+    facts([
+      ["Cost of its best match now", duration(costSeconds)],
+      ["Expected cost of waiting", duration(priceSeconds)],
+      ["Hold ends at the latest", until(endTime)],
+    ]),
+    el("p", { class: "muted" }, "Costs are for each player, in the waiting time that the pool's affinities are worth."),
+  );
 }
 
 /** @param {[string, number]} shortage */
