@@ -313,4 +313,4 @@ def test_a_cancel_raced_against_a_round_wins_or_loses_wholly_and_the_partner_kee
     matches.next()
     assert sorted(members(matches.next()) for _ in expected) == sorted(expected)
     last = pass_a_round(node)
-    assert matches.next() == last
+    assert matches.next() == tried(last)

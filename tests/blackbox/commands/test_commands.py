@@ -46,7 +46,7 @@ def test_match_takes_a_strategy():
 )
 def test_match_applies_a_module(flags):
     people = {"a": ("pc", "off"), "b": ("xbox", "on"), "c": ("pc", "on")}
-    tickets = [ticket(id, attributes={"platform": on, "crossplay": mix}) for id, (on, mix) in people.items()]
+    tickets = [{"id": id, "attributes": {"platform": on, "crossplay": mix}} for id, (on, mix) in people.items()]
     (formed,) = from_lines(match(tickets, *flags).stdout)
     assert (members(formed), bool(formed["rulesVersion"])) == (["a", "c"], True)
 

@@ -72,12 +72,17 @@ def test_it_reports_in_words_and_takes_a_pool_and_a_token(serve):
     ("config", "words"),
     [
         ({"defaultPool": IDLE}, "no ticket was matched"),
-        ({"defaultPool": None}, 'no pool "load-test"'),
         ({"defaultPool": IDLE | {"maxWaitingTickets": 3}}, "ResourceExhausted"),
     ],
 )
 def test_a_run_that_achieves_nothing_fails_and_says_why(serve, config, words):
     assert words in matchwright("load", "--server", serve(config).address, "--tickets", 10, status=1).stderr
+
+
+def test_a_pool_that_the_server_lacks_is_made_for_the_run_and_removed(serve):
+    node = serve({"pools": {"duel": {}}})
+    assert "10 of 10 tickets assigned" in matchwright("load", "--server", node.address, "--tickets", 10).stdout
+    wait_until(lambda: [pool["name"] for pool in node.call("ListPools")["pools"]] == ["duel"], "the pool to be removed")
 
 
 def test_it_fails_when_there_is_no_server(serve):

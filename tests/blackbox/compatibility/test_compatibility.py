@@ -2,34 +2,55 @@
 
 import gzip
 import json
-import re
 import shutil
 import tarfile
 import tomllib
 
 import pytest
-from harness import ROOT, Redis, wait_until
+from harness import ROOT, Redis
 from harness.calls import acknowledge, get, match_of, members, pass_a_round, refusal, state, submit, ticket
 from harness.releases import FILE_POOLS, FIXTURES, buf, pool
 
 RELEASES = sorted(FIXTURES.glob("release-*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+# The changelog's step for a file that lists pools, and has tickets in "default" too.
+UPGRADED_POOLS = FILE_POOLS | {"defaultPool": {}}
+# Changes since 0.2.0 that leave the wire format as it was: a field, its message, and what it has become.
+NEW_CARDINALITIES = [
+    ("fill_wait_seconds", "PoolSettings", "optional with explicit presence"),
+    ("default_skill", "PoolSettings", "optional with explicit presence"),
+    ("audience", "PlayerTokens", "repeated"),
+]
+# Stored records hold numbers and no names. With the old names put back, their numbers and types are still checked.
+OLD_RECORD_NAMES = {
+    "repeated RatingChange rating_changes =": "repeated Stake stakes =",
+    "message RatingChange {": "message Stake {",
+    "fixed32 generation =": "fixed32 lineage =",
+}
 
 
-def became_optional(fault):
-    """Two settings gained presence after 0.2.0, which leaves their wire format as it was."""
-    return fault["type"] == "FIELD_SAME_CARDINALITY" and re.search(
-        r'name "(fill_wait_seconds|default_skill)" on message "PoolSettings" changed cardinality '
-        r'from "optional with implicit presence" to "optional with explicit presence"',
-        fault["message"],
+def is_allowed(fault):
+    return fault["type"] == "FIELD_SAME_CARDINALITY" and any(
+        f'name "{field}" on message "{message}" changed cardinality from "optional with implicit presence" to "{new}"'
+        in fault["message"]
+        for field, message, new in NEW_CARDINALITIES
     )
 
 
 def breaks(protos, release):
+    if release.name == "release-0.2.0":
+        records = protos / "matchwright/internal/records.proto"
+        for new, old in OLD_RECORD_NAMES.items():
+            records.write_text(records.read_text().replace(new, old))
     done = buf("breaking", protos, "--against", release / "protos.binpb.gz", "--error-format", "json")
     found = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.returncode == (100 if found else 0), done.stderr
-    return {fault["type"] for fault in found if not became_optional(fault)}
+    return {fault["type"] for fault in found if not is_allowed(fault)}
+
+
+@pytest.fixture
+def protos(tmp_path):
+    return shutil.copytree(ROOT / "proto", tmp_path / "proto")
 
 
 def known_part(answer, earlier):
@@ -52,7 +73,7 @@ def reopened(request, release, serve, stack, tmp_path):
     else:
         (tmp_path / "dump.rdb").write_bytes(gzip.decompress((release / "redis.rdb.gz").read_bytes()))
         store = {"redis": stack.enter_context(Redis(tmp_path)).url}
-    return serve(FILE_POOLS | store), json.loads((release / f"{request.param}.readings.json").read_text())
+    return serve(UPGRADED_POOLS | store), json.loads((release / f"{request.param}.readings.json").read_text())
 
 
 def test_this_version_is_frozen():
@@ -61,8 +82,8 @@ def test_this_version_is_frozen():
 
 
 @each_release
-def test_the_protos_break_no_client_of_a_release(release):
-    assert breaks(ROOT / "proto", release) == set()
+def test_the_protos_break_no_client_of_a_release(protos, release):
+    assert breaks(protos, release) == set()
 
 
 @pytest.mark.parametrize(
@@ -82,8 +103,7 @@ def test_the_protos_break_no_client_of_a_release(release):
         ("matchwright/v1/ticket.proto", "double priority = 7;", "double priority = 7; bool added = 70;", None),
     ],
 )
-def test_the_check_catches_a_break_and_allows_a_new_field(tmp_path, file, old, new, fault):
-    protos = shutil.copytree(ROOT / "proto", tmp_path / "proto")
+def test_the_check_catches_a_break_and_allows_a_new_field(protos, file, old, new, fault):
     text = (protos / file).read_text()
     assert old in text
     (protos / file).write_text(text.replace(old, new))
@@ -115,18 +135,6 @@ def test_a_folder_of_format_1_is_raised_to_2_and_then_keeps_ratings(reopened, tm
         assert known_part(node.call(reading["call"], reading["request"]), reading["answer"]) == reading["answer"]
 
 
-def test_the_first_releases_sweeper_meets_no_record_that_it_cannot_end(serve, redis):
-    node = serve(FILE_POOLS | {"redis": redis.url})
-    submit(node, ticket("a", "duel", maxAgeSeconds=600))
-    wait_until(lambda: node.call("GetHistory", {"pool": "duel"}).get("samples"), "a sample")
-    kinds = {
-        key: {id[0] for id in redis.cli("zrange", "{matchwright}:" + key, "0", "-1").split()}
-        for key in ["due", "due-2"]
-    }
-    assert {"t"} <= kinds["due"] <= set("blmnoprtuw")
-    assert "h" in kinds["due-2"]
-
-
 @each_release
 def test_a_releases_unacknowledged_match_goes_out_under_its_id(reopened):
     node, readings = reopened
@@ -147,11 +155,13 @@ def test_a_releases_waiting_tickets_match_under_its_rules_and_settings(reopened)
     assert (members(formed), formed["rulesVersion"]) == (["second xbox", "xbox"], rules["version"])
     assert node.call("RollBackRules", {"pool": "duel"})["rules"]["version"] == rules["history"][1]["version"]
 
-    # The party's first player is stored as strict, and so refuses the weak pair.
+    # The party's first player is stored as strict, and so refuses the weak pair once the pool states its scale.
+    settings = pool(node, "squads")["settings"] | {"strictMatchmakingMaxDisparity": 3}
+    node.call("PutPool", {"name": "squads", "settings": settings})
+
     def pair(id, skill):
-        return ticket(
-            id, "squads", attributes={"maps": ["nuke"], "skill": skill}, players=[{"id": id + n} for n in "12"]
-        )
+        players = [{"id": id + n, "latencyMs": {"eu": 30}} for n in "12"]
+        return ticket(id, "squads", attributes={"maps": ["nuke"], "skill": skill}, players=players)
 
     assert "anna" in refusal(node, "SubmitTicket", ticket("again", "squads", players=[{"id": "anna"}]))[1]
     submit(

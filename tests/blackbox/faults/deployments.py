@@ -9,7 +9,7 @@ from .load import POOLS
 from .proxy import Proxy
 
 # Ended tickets must stay readable until the checker has read them all.
-CONFIG = {"pools": POOLS | {league.POOL: league.SETTINGS}, "retainSeconds": 86_400}
+CONFIG = {"defaultPool": {}, "pools": POOLS | {league.POOL: league.SETTINGS}, "retainSeconds": 86_400}
 
 
 class Standalone:

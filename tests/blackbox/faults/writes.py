@@ -16,7 +16,7 @@ def kinds_of(command):
     """The kind of each batch in a Redis command."""
     if command[0].upper() != b"EVALSHA":
         return
-    words = iter(command[4 + int(command[2]) :])
+    words = iter(command[5 + int(command[2]) :])
     for _version in words:
         next(words), next(words)
         expected = dict((next(words), next(words)) for _ in range(int(next(words))))

@@ -184,7 +184,7 @@ class Audit:
 
     def new_game_faults(self, match, pool, parties, seats):
         # Limits only widen in these tests, so what held when a match was proposed holds when it is final.
-        yield from pool.group_faults(parties, self.now)
+        yield from pool.group_faults(parties, self.now, min(map(self.last_call, parties)))
         if pool.shapes:
             places = {party.id: team for team, party, *_ in seats}
             teams = [[party for party in parties if places[party.id] == shape.name] for shape in pool.shapes]

@@ -24,7 +24,7 @@ class Game:
         self.filled_at = now
         for team, party, player, role in seats:
             attributes = party.ticket.get("attributes", {}) | player.get("attributes", {})
-            player = player | {"attributes": attributes, "roles": [role] if role else []}
+            player = player | {"attributes": attributes, "roles": [role] if role else player.get("roles", [])}
             self.newcomers.append((team, player, now + self.keep_alive))
 
     def team(self, name):

@@ -222,13 +222,14 @@ class Pool:
                 if player.get("strict") and gap > self.disparity:
                     yield player["id"], party
 
-    def group_faults(self, parties, now):
-        """What is wrong with these tickets together, whatever their teams."""
+    def group_faults(self, parties, now, last_call=math.inf):
+        """What is wrong with these tickets together, whatever their teams. A last call ends a default fill wait."""
         seats = sum(len(party.players) for party in parties)
         if not self.least <= seats <= self.size:
             yield f"{seats} players is not a size of the pool"
         longest = now - min(party.since for party in parties)
-        if seats < self.size and longest + EPSILON < self.fill_wait:
+        is_hurried = self.get("fillWaitSeconds") is None and now + EPSILON >= last_call
+        if seats < self.size and longest + EPSILON < self.fill_wait and not is_hurried:
             yield f"only {seats} players after only {longest} s"
         for a, b in itertools.combinations(parties, 2):
             yield from self.pair_faults(a, b, parties, now)

@@ -146,9 +146,9 @@ def test_namespaces_share_nothing(serve, redis):
 
 
 def test_a_namespace_of_a_newer_format_is_refused_and_left_untouched(refusal, redis):
-    redis.cli("set", "{matchwright}:format", 2)
+    redis.cli("set", "{matchwright}:format", 3)
     assert "use a newer release" in refusal({"redis": redis.url})
-    assert (redis.cli("keys", "*"), redis.cli("get", "{matchwright}:format")) == ("{matchwright}:format", "2")
+    assert (redis.cli("keys", "*"), redis.cli("get", "{matchwright}:format")) == ("{matchwright}:format", "3")
 
 
 def test_an_eviction_policy_that_can_drop_tickets_draws_a_warning(serve, redis):
@@ -258,7 +258,7 @@ def test_after_redis_comes_back_empty_the_pools_are_published_again(serve, redis
     wait_until(lambda: code_of(node, "GetPool", {"name": "duel"}) == "OK", "the pool to be known")
     play(node, "duel")
     assert code_of(node, "GetTicket", {"id": "forgotten"}) == "NOT_FOUND"
-    assert redis.cli("get", "{matchwright}:format") == "1"
+    assert redis.cli("get", "{matchwright}:format") == "2"
 
 
 def test_a_full_redis_turns_new_tickets_away_and_still_lets_old_ones_leave(serve, redis):

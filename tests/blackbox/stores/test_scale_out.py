@@ -252,8 +252,8 @@ def footprint(redis):
         int(redis.cli(*size)) for size in [("zcard", "{matchwright}:listings"), ("hlen", "{matchwright}:lengths")]
     )
     assert tallies <= len(POOLS)
-    due = [lasting("zrange", key, 0, -1) for key in ["due", "due-2"]]
-    return [redis.cli("dbsize"), lasting("hkeys", "records"), str(listings - tallies), str(lists - bool(tallies)), *due]
+    due = lasting("zrange", "due", 0, -1)
+    return [redis.cli("dbsize"), lasting("hkeys", "records"), str(listings - tallies), str(lists - bool(tallies)), due]
 
 
 @pytest.mark.alone
@@ -261,8 +261,9 @@ def test_redis_returns_to_its_floor_after_tickets_end_and_nodes_die(director, ma
     config = LISTED | {"retainSeconds": 0.2}
     doomed = [director(config), matchmaker(config)]
     play_everywhere(doomed[0], "first")
-    # Eight keys. Two nodes, seven pool records, and a lease and a report for each listed pool, in four lists.
-    floor = ["8", "21", "21", "4", "2", "0"]
+    # Seven keys. In four lists: two nodes, the leader's lease, six pool records, and a lease and a report for each
+    # listed pool.
+    floor = ["7", "21", "21", "4", "2"]
 
     tickets = [
         {"id": f"{number}/{pool}", "pool": pool, "players": [{"id": f"p{number}"}], "maxAgeSeconds": 1}
