@@ -149,5 +149,5 @@ fn live(number: usize, skill: f64, dice: &mut Rng) -> Ticket {
 }
 
 fn near(attribute: &str, margin: f64, weight: f64) -> Affinity {
-    Affinity { attribute: attribute.into(), margin, weight, hard: false, dissimilar: false }
+    Affinity { weight, ..Affinity::new(attribute, margin) }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
@@ -14,8 +14,10 @@ use super::names::{
 };
 use super::{plain, say, start_logging, start_matching_threads, table};
 use crate::config::{Config, TextFile};
-use crate::model::{DEFAULT_POOL, Time, limits};
-use crate::offline::simulation::{Estimates, Population, Tally, page, read_arrivals, simulate};
+use crate::model::{DEFAULT_POOL, PoolSettings, Time, limits};
+use crate::offline::simulation::{
+    Demography, Estimates, Population, Sweep, Tally, page, read_arrivals, simulate, table_of_runs,
+};
 use crate::offline::{Happening, Mishaps, RunError, Script};
 use crate::settings::settings_from_wire;
 use crate::wire::internal::event::Action;
@@ -41,8 +43,14 @@ pub struct Args {
     /// A module for every pool of a second run on the same arrivals.
     #[arg(long, value_name = "FILE")]
     against_rules: Option<PathBuf>,
+    /// Run the pools at several values of one setting, such as 'affinities[0].worthSeconds=10,30,90'.
+    #[arg(long, value_name = "SETTING=VALUES", conflicts_with_all = ["against", "against_rules"])]
+    sweep: Option<Sweep>,
+    /// Split the report by region, role, partySize or attributes. If not given, by all that have a few values.
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    by: Vec<String>,
     /// Print each match, release, result, expiry and refusal as a JSON line, and no report.
-    #[arg(long, conflicts_with_all = ["against", "against_rules", "json", "html"])]
+    #[arg(long, conflicts_with_all = ["against", "against_rules", "json", "html", "sweep", "by"])]
     events: bool,
     /// Print the report as JSON: a list with an object for each run.
     #[arg(long)]
@@ -74,12 +82,15 @@ struct Trouble {
 #[command(next_help_heading = "Made-up players")]
 #[group(conflicts_with = "file")]
 struct Crowd {
-    /// Tickets per second, on average.
-    #[arg(long, default_value_t = 0.2)]
-    rate: f64,
-    /// How many tickets.
-    #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
-    tickets: u32,
+    /// Their attributes, regions, roles, parties and patience, as JSON.
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["skill_mean", "skill_deviation", "party_share"])]
+    population: Option<PathBuf>,
+    /// Tickets per second, on average. If not given, the population's, or 0.2.
+    #[arg(long)]
+    rate: Option<f64>,
+    /// How many tickets. If not given, the population's, or 10000.
+    #[arg(long)]
+    tickets: Option<u32>,
     /// The mean of their skills, which are normally distributed.
     #[arg(long, default_value_t = 20.0, allow_negative_numbers = true)]
     skill_mean: f64,
@@ -126,18 +137,25 @@ pub fn run(args: &Args) -> Result<()> {
     if args.events {
         return print_events(config, &script);
     }
+    if let Some(sweep) = &args.sweep {
+        variants =
+            sweep.values.iter().map(|value| swept_variant(args, sweep, value, &script)).collect::<Result<_>>()?;
+    }
 
     // Drawn only on a terminal.
     let progress = ProgressBar::new((script.events.len() * variants.len()) as u64);
     progress.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?);
     let mut runs = Vec::new();
     for (name, config) in &variants {
-        let mut tally = Tally::default();
+        let mut tally = Tally::split_by(&args.by);
         simulate(config, &offline_host(config)?, &script, Estimates::Made, &mut |now, happening| {
             progress.inc(u64::from(matches!(happening, Happening::Progress)));
             tally.note(now, &happening);
             Ok(())
         })?;
+        if let Some(name) = tally.splits.missing().next() {
+            bail!("--by has {name:?}, which no ticket has; give region, role, partySize or an attribute");
+        }
         runs.push((tally.report(name), tally));
     }
     progress.finish_and_clear();
@@ -148,11 +166,13 @@ pub fn run(args: &Args) -> Result<()> {
     if args.json {
         return Ok(say(serde_json::to_string_pretty(&runs.iter().map(|(report, _)| report).collect::<Vec<_>>())?)?);
     }
+    if args.sweep.is_some() {
+        table(table_of_runs(runs.iter().map(|(report, _)| report)))?;
+        say("")?;
+    }
     for (report, _) in &runs {
         say(plain(&format!("{}: {}", report.name, report.summary())))?;
-        table(report.table())?;
-        table(report.table_of_ratings())?;
-        table(report.table_of_hooks())?;
+        report.tables().into_iter().try_for_each(table)?;
         say("")?;
     }
     Ok(())
@@ -169,6 +189,19 @@ fn variant(path: Option<&Path>, rules: Option<&Path>) -> Result<(String, Config)
             .chain(&mut config.default_pool)
             .for_each(|pool| pool.rules_path = Some(rules.to_owned()));
         name = format!("{name} with {}", rules.display());
+    }
+    Ok((name, config))
+}
+
+/// The config with one value of a sweep, in each pool that the script goes to.
+fn swept_variant(args: &Args, sweep: &Sweep, value: &serde_json::Value, script: &Script) -> Result<(String, Config)> {
+    let (name, (_, mut config)) =
+        (format!("{}={value}", sweep.path), variant(args.config.as_deref(), args.rules.as_deref())?);
+    for pool in script.pools() {
+        if let Some(entry) = config.pools.get_mut(pool).or(config.default_pool.as_mut()) {
+            entry.settings =
+                sweep.apply(value, &entry.settings).with_context(|| format!("--sweep {name}, in the pool {pool:?}"))?;
+        }
     }
     Ok((name, config))
 }
@@ -201,7 +234,6 @@ fn print_events(config: &Config, script: &Script) -> Result<()> {
 
 impl Crowd {
     fn script(&self, config: &Config, pool: &str, seed: u64) -> Result<Script> {
-        ensure!((1e-4..=1e9).contains(&self.rate), "--rate is {}; it must be at least 0.0001", self.rate);
         ensure!(
             self.skill_mean.is_finite() && (0.0..f64::INFINITY).contains(&self.skill_deviation),
             "skills need a finite mean and deviation"
@@ -218,16 +250,32 @@ impl Crowd {
             self.players.is_none() || settings.settings.ratings.is_some(),
             "--players hides their skills, so the pool {pool:?} needs ratings"
         );
+        let settings = settings_from_wire(&settings.settings)?;
+        let demography =
+            self.population.as_deref().map(|path| read_demography(path, &settings)).transpose()?.unwrap_or_default();
+        let (rate, tickets) =
+            (self.rate.or(demography.rate()).unwrap_or(0.2), self.tickets.or(demography.tickets()).unwrap_or(10_000));
+        ensure!((1e-4..=1e9).contains(&rate), "--rate is {rate}; it must be at least 0.0001");
+        ensure!((1..=10_000_000).contains(&tickets), "--tickets is {tickets}; it must be from 1 to 10000000");
         let population = Population {
+            demography,
             regulars: self.players.map(|count| count as usize),
             seed,
-            tickets: self.tickets as usize,
-            tickets_per_second: self.rate,
+            tickets: tickets as usize,
+            tickets_per_second: rate,
             skill_mean: self.skill_mean,
             skill_deviation: self.skill_deviation,
             strict_share: self.strict_share,
             party_share: self.party_share,
         };
-        Ok(population.script(pool, &settings_from_wire(&settings.settings)?))
+        Ok(population.script(pool, &settings))
     }
+}
+
+fn read_demography(path: &Path, pool: &PoolSettings) -> Result<Demography> {
+    let file = TextFile::read(path, limits::INPUT_BYTES)?;
+    let document = file.document()?;
+    let checked =
+        document.read().and_then(|stated| Demography::new(stated, pool).map_err(|invalid| document.locate(invalid)));
+    Ok(checked.map_err(|error| file.json_error(error))?)
 }

@@ -66,6 +66,7 @@ fn facts_of_settings() -> Vec<(String, Json)> {
         ("PoolSettings", "maxWaitingTickets", default(pool.max_waiting_tickets)),
         ("PoolSettings", "lookAheadWindow", default(pool.look_ahead.window)),
         ("PoolSettings", "lookAheadWaitSeconds", seconds(pool.look_ahead.wait)),
+        ("PoolSettings", "maxHoldSeconds", seconds(pool.max_hold)),
         ("PoolSettings", "skipNudgeRate", default(pool.look_ahead.nudge_rate)),
         ("PoolSettings", "assignWithinSeconds", seconds(pool.delivery.assign_within.unwrap_or_default())),
         ("Constraint", "measure", json!({ "enum": measures })),

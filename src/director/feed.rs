@@ -13,7 +13,7 @@ use super::tickets::{ReadyChecks, Statuses};
 use crate::lifecycle::lists;
 use crate::model::Time;
 use crate::state::{Change, Key, Kind, News, Record, Stored};
-use crate::wire::internal::{MatchRecord, TicketRecord};
+use crate::wire::internal::{MatchRecord, TallyRecord, TicketRecord};
 use crate::wire::v1::TicketState;
 
 pub struct Follower {
@@ -45,6 +45,7 @@ impl Follower {
             News::Snapshot(records) => {
                 self.mirror.start_over(records);
                 self.leadership.forget();
+                self.endings.forget();
                 self.outbox.clear();
                 self.sweeper.expect(Time::default());
                 records
@@ -53,6 +54,7 @@ impl Follower {
         for change in changes {
             self.take_in_change(change);
         }
+        self.endings.count_if_leading();
     }
 
     fn take_in_change(&self, change: &Change) {
@@ -74,6 +76,7 @@ impl Follower {
             (Kind::Event, Some(Record { listing: Some(listing), .. })) => self.events.note(listing),
             (Kind::ReadyCheck, Some(record)) => self.ready_checks.announce(record),
             (Kind::Lease, _) => self.leadership.note(change),
+            (Kind::Tally, _) => self.endings.note_tally(&key.id, record.as_ref().and_then(TallyRecord::from_record)),
             // Its matches may now be another reader's.
             (Kind::Pool, _) => self.outbox.news.notify_waiters(),
             _ => {}

@@ -34,6 +34,10 @@ impl Leadership {
         !self.records.store.is_shared() || *self.leader.lock() == self.node
     }
 
+    pub fn is_live_leader(&self) -> bool {
+        !self.records.store.is_shared() || self.is_leader() && self.has_live_leader()
+    }
+
     /// For work that two may do at once and that must not stop, as it would while a full store refuses the lease.
     pub fn is_leader_or_has_none(&self) -> bool {
         self.is_leader() || !self.has_live_leader()

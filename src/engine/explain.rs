@@ -5,11 +5,12 @@ use smallvec::SmallVec;
 use super::budget::Budget;
 use super::compiled::{CompiledTicket, MatchContext, OPEN, Reach, Symbol};
 use super::constraint::{Breach, Constraints, Lack};
+use super::market::Pricing;
 use super::partial::{PartialMatch, RoleMatching};
 use super::queue::Effort;
 use super::search::{Doubt, Outcome, Search, split};
 use super::{Engine, Handle, Proposal, Round};
-use crate::model::{Text, Time, limits};
+use crate::model::{Price, PriceKind, Text, Time, limits};
 
 /// One ticket, tried against all the others of its queue.
 #[derive(Debug)]
@@ -19,6 +20,8 @@ pub struct Diagnosis {
     pub breach: Option<(usize, Breach)>,
     /// Its match would be a short one, which waits because an older ticket has a claim on such players.
     pub is_deferred_for_a_reservation: bool,
+    /// Set if it has a match, and a priced pool may hold it for a closer one.
+    pub hold: Option<Hold>,
     /// Each other ticket.
     pub candidates: Vec<Examined>,
     /// The region in which the least is missing. Empty if the ticket has none.
@@ -30,6 +33,16 @@ pub struct Diagnosis {
     /// How many more of those players each role needs.
     pub short_roles: Vec<(Text, usize)>,
     pub next_widening: Option<Time>,
+}
+
+/// The best match that a held ticket could have now.
+#[derive(Debug)]
+pub struct Hold {
+    /// For each player.
+    pub cost_seconds: f64,
+    /// By priced attribute, in its own units.
+    pub gaps: Vec<(Text, f64)>,
+    pub region: Text,
 }
 
 /// What a search for the ticket came to.
@@ -80,7 +93,9 @@ impl Engine {
     /// Diagnoses a waiting ticket. It takes time in proportion to the queue, and proposes nothing.
     pub fn explain(&mut self, ticket: Handle, now: Time) -> Diagnosis {
         let mut is_deferred_for_a_reservation = false;
-        let mut prospect = match self.search_past_offenders(ticket, now) {
+        let outcome = self.search_past_offenders(ticket, now);
+        let hold = if let Outcome::Found(proposal) = &outcome { self.hold_of(ticket, proposal, now) } else { None };
+        let mut prospect = match outcome {
             Outcome::Found(_) if self.plan.has_round_hook => self.prospect_by_round_hook(ticket, now),
             Outcome::Found(proposal) => {
                 is_deferred_for_a_reservation = self.would_defer(&proposal, now);
@@ -118,6 +133,7 @@ impl Engine {
             prospect,
             breach,
             is_deferred_for_a_reservation,
+            hold,
             candidates,
             region: region.map(|reach| reach.name.clone()).unwrap_or_default(),
             smallest_match: missing.seats,
@@ -132,6 +148,34 @@ impl Engine {
                 .collect(),
             next_widening: self.queue.next_widening_of(ticket),
         }
+    }
+
+    /// The engine of an explanation has learnt no prices, so it finds the match that costs least.
+    fn hold_of(&mut self, ticket: Handle, any_match: &Proposal, now: Time) -> Option<Hold> {
+        self.market.as_mut()?.list(&self.queue);
+        let closest = self.priced_attempt(ticket, now)?.outcome;
+        let pricing = Pricing::new(self.market.as_ref()?, &self.queue, ticket, now);
+        let proposal = match &closest {
+            _ if pricing.is_overdue(ticket) || self.queue.settings().max_hold.is_zero() => return None,
+            Outcome::Found(closest) if closest.members.contains(&ticket) => closest,
+            _ => any_match,
+        };
+        let (cost, players, settings) = (pricing.cost(proposal), pricing.players(proposal), self.queue.settings());
+        let seconds_per_ms = settings.prices(PriceKind::Latency).map(|price| price.seconds_per_unit).sum();
+        let latency = settings
+            .prices(PriceKind::Latency)
+            .next()
+            .map(|price| (Price { seconds_per_unit: seconds_per_ms, ..price }, &cost.latency));
+        let parts = (settings.prices(PriceKind::Number).zip(&cost.numbers))
+            .chain(settings.prices(PriceKind::Text).zip(&cost.texts))
+            .chain(latency);
+        let gap =
+            |(price, seconds): (Price, &f64)| (price.attribute.clone(), seconds / players / price.seconds_per_unit);
+        Some(Hold {
+            cost_seconds: cost.total() / players,
+            gaps: parts.filter(|(price, _)| price.seconds_per_unit > 0.0).map(gap).collect(),
+            region: proposal.region.clone(),
+        })
     }
 
     /// That the rules fail on other tickets is nothing to do with this one, so it searches again without them.
@@ -155,7 +199,7 @@ impl Engine {
         let mut round = Round::default();
         let played = self.play_module_round(now, &mut round);
         for member in round.proposals.iter().flat_map(Proposal::parties) {
-            self.queue.enlist(member, now);
+            self.put_back(member, now);
         }
         match played {
             _ if round.proposals.iter().any(|proposal| proposal.members.contains(&ticket)) => {

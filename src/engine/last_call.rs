@@ -43,7 +43,7 @@ impl Engine {
     }
 
     fn call_urgent_round(&mut self, ticket: Handle, now: Time) {
-        self.queue.reopen(ticket);
+        self.reopen(ticket);
         self.hold_is_sure = false;
         self.pass.outdated |= !self.pass.is_over();
         self.timers.set_no_later(Timer::FollowUp, now);

@@ -11,6 +11,7 @@ mod gather;
 mod hooks;
 mod index;
 mod last_call;
+mod market;
 mod partial;
 mod places;
 mod plan;
@@ -30,11 +31,12 @@ use std::sync::Arc;
 use self::compiled::CompiledPool;
 pub use self::compiled::Symbol;
 pub use self::constraint::{Breach, Lack, check_constraints};
-pub use self::explain::{Diagnosis, Examined, Obstacle, Prospect};
+pub use self::explain::{Diagnosis, Examined, Hold, Obstacle, Prospect};
 use self::gather::Gather;
 use self::hooks::HookRunner;
 pub use self::hooks::{Briefing, Contender, Hook, HookFailed, Hooks, Judgement, Offer, QueueFacts};
 use self::index::{Index, Scratch};
+use self::market::Market;
 pub use self::plan::{Plan, Unused};
 use self::play::{MAX_RETRY_STEPS, Pass};
 pub use self::proposal::{Proposal, spread};
@@ -53,6 +55,8 @@ pub struct Engine {
     queue: Queue,
     runner: Option<HookRunner>,
     gather: Gather,
+    /// `None` unless the pool is priced.
+    market: Option<Market>,
     patience: Patience,
     reservations: Reservations,
     module_rounds: ModuleRounds,
@@ -83,6 +87,7 @@ impl Engine {
         let plan = Plan::resolve(&settings, &offer);
         Self {
             gather: Gather::new(plan.gathering, settings.seats.max),
+            market: settings.is_priced().then(Market::default),
             plan,
             queue: Queue::new(CompiledPool::new(settings, offer.ignores_requirements()), Index::new(vectors)),
             runner,
@@ -112,6 +117,9 @@ impl Engine {
         let handles = self.queue.extend(sources, now, make, has_rules, |handle, ticket, entry| {
             let submitted_at = ticket.submitted_at;
             self.gather.note_arrival(submitted_at);
+            if let Some(market) = &mut self.market {
+                market.add(handle);
+            }
             if inherits {
                 gathering_since = gathering_since.min(submitted_at);
             }
@@ -139,7 +147,7 @@ impl Engine {
 
     /// Removes a ticket that is not in an unsettled proposal.
     pub fn remove(&mut self, handle: Handle, now: Time) {
-        self.discard(handle);
+        self.discard(handle, false);
         self.call_for_round(now);
         self.update_timers();
     }
@@ -148,9 +156,9 @@ impl Engine {
     pub fn settle(&mut self, proposal: &Proposal, committed: bool, now: Time) {
         for handle in proposal.parties() {
             if committed {
-                self.discard(handle);
+                self.discard(handle, true);
             } else {
-                self.queue.enlist(handle, now);
+                self.put_back(handle, now);
             }
         }
         if !committed {
@@ -224,12 +232,23 @@ impl Engine {
         let lull = self.timers.get(Timer::Gather).and_then(|_| self.gather.lull());
         self.timers.set(Timer::Lull, lull);
         self.timers.set(Timer::Patience, self.patience.next_end());
+        self.timers.set(Timer::Price, self.market.as_ref().and_then(Market::next_wake));
         self.timers.set(Timer::Reservation, self.reservations.next_end());
         self.timers.set(Timer::Widening, self.queue.next_widening());
         self.timers.set(Timer::RulesRetry, self.runner.as_ref().and_then(HookRunner::next_wake));
     }
 
-    fn discard(&mut self, handle: Handle) {
+    fn put_back(&mut self, handle: Handle, now: Time) {
+        self.queue.enlist(handle, now);
+        if let Some(market) = &mut self.market {
+            market.add(handle);
+        }
+    }
+
+    fn discard(&mut self, handle: Handle, was_matched: bool) {
+        if let Some(market) = &mut self.market {
+            market.remove(handle, self.queue.ticket(handle), was_matched);
+        }
         self.hold_is_sure = false;
         self.reservations.forget(handle);
         if self.queue.ticket(handle).is_urgent {

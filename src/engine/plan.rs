@@ -5,9 +5,11 @@ use std::time::Duration;
 use super::{Hook, Offer};
 use crate::model::{Choice, LookAhead, PoolSettings, Strategy};
 
+const BY_PRICES: &str = "the pool is priced, and its prices pick the players";
+
 #[derive(Debug, Clone)]
 pub struct Plan {
-    /// With a `round` hook, this matches only what the hook fails on.
+    /// With a `round` hook, this matches only what the hook fails on. A priced pool has the default, for those who are overdue.
     pub strategy: Strategy,
     pub has_round_hook: bool,
     pub gathering: Gathering,
@@ -20,7 +22,7 @@ pub struct Plan {
 pub enum Gathering {
     /// A round comes this long after the first change.
     Fixed(Duration),
-    /// Look-ahead's hold takes its place.
+    /// Look-ahead's hold, or prices, take its place.
     None,
     /// As `Fixed`, for a time that follows the traffic.
     ByRound,
@@ -43,8 +45,11 @@ impl Plan {
         let (mut strategy, mut look_ahead, mut unused) = (settings.strategy, settings.look_ahead, Vec::new());
         let mut note = |what: &str, why: String| unused.push(Unused { what: what.to_owned(), why });
 
-        let is_turned_on_by_nudge =
-            has(Hook::Nudge) && picker.is_none() && settings.strategy_is_default && strategy != Strategy::LookAhead;
+        if settings.is_priced() && std::mem::take(&mut strategy) != Strategy::QueueOrder {
+            note(&format!("the strategy {}", settings.strategy.name()), BY_PRICES.to_owned());
+        }
+        let may_turn_on = picker.is_none() && settings.strategy_is_default && !settings.is_priced();
+        let is_turned_on_by_nudge = has(Hook::Nudge) && may_turn_on && strategy != Strategy::LookAhead;
         if is_turned_on_by_nudge {
             // Nobody has asked for its hold, so the window is what has gathered.
             (strategy, look_ahead.wait) = (Strategy::LookAhead, Duration::ZERO);
@@ -56,7 +61,9 @@ impl Plan {
             strategy = Strategy::QueueOrder;
         }
         for hook in offer.hooks.iter().copied() {
-            if let Some(why) = why_unused(hook, picker, strategy) {
+            if hook == Hook::Nudge && settings.is_priced() {
+                note("the nudge hook", BY_PRICES.to_owned());
+            } else if let Some(why) = why_unused(hook, picker, strategy) {
                 note(&format!("the {} hook", hook.name()), why);
             }
         }
@@ -71,6 +78,7 @@ impl Plan {
 
         let gathering = match (settings.gather, strategy) {
             (Some(span), _) => Gathering::Fixed(span),
+            _ if settings.is_priced() => Gathering::None,
             _ if has(Hook::Round) || is_turned_on_by_nudge => Gathering::ByRound,
             (None, Strategy::LookAhead) => Gathering::None,
             // The hook's scores have no order along which tickets could be dealt out again, so a start must be good.

@@ -6,10 +6,11 @@ use foldhash::HashSet;
 
 use super::budget::Budget;
 use super::hooks::{Hook, HookRunner, Stop};
+use super::market::Pricing;
 use super::proposal::Proposal;
 use super::queue::{Effort, State};
 use super::search::{Attempt, Doubt, Outcome, Search};
-use super::strategy::Wakers;
+use super::strategy::{Auction, Wakers};
 use super::timers::Timer;
 use super::{Engine, Handle, Round};
 use crate::model::{Strategy, Time};
@@ -25,6 +26,7 @@ pub(super) struct Pass {
     /// The backfills, and then the open tickets in order.
     pub anchors: VecDeque<Handle>,
     pub wakers: Wakers,
+    pub auction: Auction,
     /// Between two of its rounds the queue changed, or a failure of the rules became worth another try.
     pub outdated: bool,
     /// Handles that have come to name other tickets, which must not inherit a place in the line.
@@ -33,7 +35,12 @@ pub(super) struct Pass {
 
 impl Pass {
     pub fn is_over(&self) -> bool {
-        self.anchors.is_empty() && self.wakers.is_empty()
+        !self.has_turns() && self.auction.is_over()
+    }
+
+    /// Whether an anchor or a sleeper is in line.
+    pub fn has_turns(&self) -> bool {
+        !self.anchors.is_empty() || !self.wakers.is_empty()
     }
 }
 
@@ -91,7 +98,11 @@ impl Engine {
             }
             round.proposals.splice(..0, whole.proposals);
             whole = Round { steps: whole.steps + round.steps, undecided: whole.undecided + round.undecided, ..round };
-            if !self.timers.is_due(Timer::FollowUp, now) || steps >= max_steps || overtimes == MAX_OVERTIMES {
+            let has_unseated = self.plan.strategy == Strategy::Balanced && self.timers.is_due(Timer::Gather, now);
+            if !(has_unseated || self.timers.is_due(Timer::FollowUp, now))
+                || steps >= max_steps
+                || overtimes == MAX_OVERTIMES
+            {
                 return whole;
             }
         }
@@ -111,6 +122,7 @@ impl Engine {
         self.queue.refresh(now);
         if seats? != self.queue.seats() {
             self.queue.resize(seats?);
+            self.wake_all();
             self.pass.outdated = true;
         }
         Ok(())
@@ -121,7 +133,12 @@ impl Engine {
             || [Timer::RulesRetry, Timer::Patience].iter().any(|timer| self.timers.is_due(*timer, now));
         self.timers.set(Timer::Gather, None);
         self.end_deferrals(now);
-        self.catch_up(now)?;
+        let caught_up = self.catch_up(now);
+        if let Some(market) = &mut self.market {
+            market.catch_up(&self.queue, now);
+            self.pass.outdated |= market.has_due();
+        }
+        caught_up?;
         self.pass.outdated |= self.queue.has_fresh();
         if self.plan.has_round_hook && self.play_module_round(now, round)? {
             self.reopen_postponed(now);
@@ -131,6 +148,9 @@ impl Engine {
             self.begin_pass(now, round);
         }
         self.take_turns(now, round)?;
+        if !self.pass.has_turns() {
+            self.hold_auction(now, round)?;
+        }
         let strategy = self.plan.strategy;
         if self.pass.is_over() && strategy == Strategy::LookAhead {
             self.look_ahead(now, round)?;
@@ -149,7 +169,7 @@ impl Engine {
         if let Some(runner) = &mut self.runner {
             runner.vetoes.begin_pass();
             if runner.offer.recheck.is_some() {
-                self.queue.reopen_all();
+                self.wake_all();
             }
         }
         let fresh = self.queue.take_fresh();
@@ -159,6 +179,9 @@ impl Engine {
             self.reopen_sleepers(&fresh, now, round);
         } else {
             self.line_up_wakers(&fresh, now, round);
+            if self.market.is_some() {
+                return self.line_up_bidders(fresh, now);
+            }
             self.reopen_postponed(now);
             self.line_up(now);
         }
@@ -173,6 +196,7 @@ impl Engine {
         {
             let mut search = Search::new(&self.queue, now, self.runner.as_mut());
             search.effort = effort;
+            search.pricing = self.market.as_ref().map(|market| Pricing::new(market, &self.queue, anchor, now));
             let mut attempt = search.attempt(anchor, &mut self.scratch);
             if effort > Effort::FIRST {
                 self.retry_steps = self.retry_steps.saturating_sub(attempt.steps);
@@ -208,6 +232,7 @@ impl Engine {
         round.budget.charge(attempt.steps);
         round.tickets += 1;
         match attempt.outcome {
+            Outcome::Found(proposal) if self.is_too_dear(anchor, &proposal, round)? => {}
             Outcome::Found(proposal) if self.defers(&proposal, round) => {}
             Outcome::Found(proposal) => {
                 round.tickets += proposal.members.len() - 1;
@@ -226,7 +251,7 @@ impl Engine {
             Outcome::Unknown(Doubt::Declined) => self.queue.mark_undecided(anchor, None),
             Outcome::Unknown(Doubt::Postponed) => {}
             // The runner says when to try again.
-            Outcome::Unknown(Doubt::RulesFailed) => self.queue.reopen(anchor),
+            Outcome::Unknown(Doubt::RulesFailed) => self.reopen(anchor),
             Outcome::Stopped(stop) => return Err(stop),
         }
         Ok(())
@@ -236,12 +261,31 @@ impl Engine {
     pub(super) fn propose(&mut self, proposal: Proposal, round: &mut Round) {
         self.hold_is_sure = false;
         self.pass.wakers.note_match();
+        self.pass.auction.note_match();
         for handle in proposal.parties() {
             debug_assert!(self.queue.is_available(handle));
             self.queue.take(handle);
+            if let Some(market) = &mut self.market {
+                market.withdraw(handle, self.queue.ticket(handle));
+            }
         }
         self.add_skips(&proposal.skipped, 1);
         round.proposals.push(proposal);
+    }
+
+    /// Gives a ticket a turn in the next pass. In a priced pool, being open is not enough for that.
+    pub(super) fn reopen(&mut self, ticket: Handle) {
+        self.queue.reopen(ticket);
+        if let Some(market) = &mut self.market {
+            market.make_due([ticket]);
+        }
+    }
+
+    pub(super) fn wake_all(&mut self) {
+        self.queue.reopen_all();
+        if let Some(market) = &mut self.market {
+            market.make_due(self.queue.available());
+        }
     }
 
     pub(super) fn add_skips(&mut self, tickets: &[Handle], change: i32) {

@@ -44,7 +44,7 @@ pub fn widening(steps: &[(u64, f64)]) -> Widening {
 }
 
 pub fn near_in_skill(margin: f64) -> Affinity {
-    Affinity { attribute: "skill".into(), margin, weight: 1.0, hard: false, dissimilar: false }
+    Affinity::new("skill", margin)
 }
 
 pub fn player(skill: f64, roles: &[&str]) -> Player {

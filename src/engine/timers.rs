@@ -16,6 +16,8 @@ pub enum Timer {
     LastCall,
     /// Look-ahead stops holding out for more players.
     Hold,
+    /// A held ticket's price has risen, or its hold ends.
+    Price,
     /// A short match has waited long enough for a reserved ticket.
     Reservation,
     /// A ticket's limits change.

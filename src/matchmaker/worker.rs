@@ -377,8 +377,7 @@ impl Worker {
             report.stats = Some(PoolStats { last_round_seconds: self.last_round.as_secs_f64(), ..queue.stats() });
             report.is_paused = queue.is_paused();
             report.recent_matches = queue.figures().recent_matches();
-            report.wait_seconds = queue.figures().wait_quantiles();
-            report.wait_model = Some(wait_model_to_wire(queue.figures().wait_model()));
+            report.wait_model = Some(wait_model_to_wire(queue.wait_model(now)));
             report.oldest_submitted_at = queue.oldest_submit_time().unwrap_or_default().0;
             self.meter.note_waits(&queue.figures().take_counted());
             rules.running_version = queue.rules_version().to_owned();

@@ -46,12 +46,7 @@ impl Ticket {
 
     /// An attribute of the player at `index`: their own, else the ticket's, else the pool's default. In each of those
     /// places, `mu` and `sigma` give the skill if that is not stated.
-    pub(super) fn attribute_of<'a>(
-        &'a self,
-        index: usize,
-        name: &str,
-        pool: &'a PoolSettings,
-    ) -> Option<Cow<'a, Value>> {
+    pub fn attribute_of<'a>(&'a self, index: usize, name: &str, pool: &'a PoolSettings) -> Option<Cow<'a, Value>> {
         let is_skill = name == pool.skill_attribute;
         let find = |attributes: &'a Attributes| match attributes.get(name) {
             None if is_skill => ordinal_in(attributes).map(|ordinal| Cow::Owned(ordinal.into())),
@@ -67,6 +62,19 @@ impl Ticket {
         (stated().find_map(find))
             .or_else(|| find(&pool.attribute_defaults).filter(|_| !name.match_indices('.').any(is_replaced)))
             .or_else(|| pool.default_skill.filter(|_| is_skill).map(|skill| Cow::Owned(skill.into())))
+    }
+
+    /// A player's attributes, with the ticket's or the pool's value for those that only their party-mates have.
+    pub fn attributes_among_mates(&self, index: usize, pool: &PoolSettings) -> Cow<'_, Attributes> {
+        let mut own = self.players.get(index).map(|player| Cow::Borrowed(&player.attributes)).unwrap_or_default();
+        for (name, _) in self.players.iter().flat_map(|player| &player.attributes.0) {
+            if own.get(name).is_none()
+                && let Some(value) = self.attribute_of(index, name, pool)
+            {
+                own.to_mut().0.push((name.clone(), value.into_owned()));
+            }
+        }
+        own
     }
 
     /// The skill of the player at `index`. One who has none counts as 0.
@@ -155,7 +163,7 @@ impl RatingModel {
 
 impl TeamShape {
     /// Whether each of the players can have a seat of a role that they take.
-    pub(super) fn can_seat(&self, players: &[Player]) -> bool {
+    pub fn can_seat(&self, players: &[Player]) -> bool {
         if self.roles.is_empty() || players.len() > self.seats.max {
             return players.len() <= self.seats.max;
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::invalid::check_not_negative;
 use super::value::{check_comparable, check_scalars};
-use super::{Invalid, Scalar, Text, Value, Within, check_name, check_number, check_size, limits};
+use super::{Invalid, Scalar, Text, Value, Within, check_name, check_number, check_size, limits, seconds};
 
 /// In an affinity, the latency in the best region that two tickets share.
 pub const LATENCY: &str = "$latencyMs";
@@ -57,6 +57,8 @@ pub struct Affinity {
     pub hard: bool,
     /// A wide gap scores high.
     pub dissimilar: bool,
+    /// The wait that one margin of closeness is worth. It takes the place of the weight.
+    pub worth_seconds: Option<f64>,
 }
 
 impl Form {
@@ -144,11 +146,24 @@ impl Requirement {
 }
 
 impl Affinity {
+    pub fn new(attribute: impl Into<Text>, margin: f64) -> Self {
+        Self { attribute: attribute.into(), margin, weight: 1.0, hard: false, dissimilar: false, worth_seconds: None }
+    }
+
     fn validate(&self) -> Result<(), Invalid> {
         check_name("attribute", &self.attribute)?;
         check_not_negative("margin", self.margin)?;
         if self.attribute == LATENCY && self.margin == 0.0 {
             return Err(Invalid::new("margin", "is 0; give the latency at which the score reaches its end"));
+        }
+        if let Some(worth) = self.worth_seconds {
+            seconds("worthSeconds", worth)?;
+            if self.dissimilar {
+                return Err(Invalid::new("worthSeconds", "prices closeness, so it cannot go with dissimilar"));
+            }
+            if self.margin > 0.0 && worth / self.margin > limits::MAGNITUDE {
+                return Err(Invalid::new("margin", format_args!("is {:e}, which is too small to price", self.margin)));
+            }
         }
         check_number("weight", self.weight)
     }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::invalid::check_not_negative;
 use super::requirement::check_wishes;
 use super::{
-    Affinity, Attributes, ConstraintSet, Form, Invalid, Measure, Origin, PartyRule, RatingModel, Reads, Requirement,
-    Text, Ticket, Within, check_name, check_number, check_size, choices, is_within, limits,
+    Affinity, Attributes, ConstraintSet, DEFAULT_MAX_HOLD, Form, Invalid, Measure, Origin, PartyRule, RatingModel,
+    Reads, Requirement, Text, Ticket, Within, check_name, check_number, check_size, choices, is_within, limits,
 };
 
 /// For a ticket from a player token, which no backend is there to cancel.
@@ -31,6 +31,8 @@ pub struct PoolSettings {
     pub gather: Option<Duration>,
     pub requirements: Vec<Requirement>,
     pub affinities: Vec<Affinity>,
+    /// The longest that a priced pool holds a ticket for a closer match.
+    pub max_hold: Duration,
     pub max_age: Option<Duration>,
     pub max_waiting_tickets: usize,
     pub max_round_tickets: usize,
@@ -199,6 +201,7 @@ impl Default for PoolSettings {
             gather: None,
             requirements: Vec::new(),
             affinities: Vec::new(),
+            max_hold: DEFAULT_MAX_HOLD,
             max_age: None,
             max_waiting_tickets: limits::WAITING_TICKETS,
             max_round_tickets: usize::MAX,
@@ -297,7 +300,7 @@ impl PoolSettings {
     pub fn without_hold(&self) -> Self {
         let look_ahead = LookAhead { wait: Duration::ZERO, ..self.look_ahead };
         let fill_wait = if self.fill_wait_is_default { Duration::ZERO } else { self.fill_wait };
-        Self { look_ahead, fill_wait, gather: Some(Duration::ZERO), ..self.clone() }
+        Self { look_ahead, fill_wait, gather: Some(Duration::ZERO), max_hold: Duration::ZERO, ..self.clone() }
     }
 
     /// The roles of all teams, each once.
@@ -318,6 +321,7 @@ impl PoolSettings {
     pub fn validate(&self) -> Result<(), Invalid> {
         self.validate_sizes()?;
         check_wishes(&self.requirements, &self.affinities)?;
+        self.validate_prices()?;
         check_size("maxWaitingTickets", self.max_waiting_tickets, limits::WAITING_TICKETS, "tickets")?;
         if self.max_waiting_tickets == 0 || self.max_round_tickets == 0 {
             let field = if self.max_waiting_tickets == 0 { "maxWaitingTickets" } else { "maxRoundTickets" };

@@ -90,6 +90,10 @@ impl Ticket {
             }
         }
         check_wishes(&self.requirements, &self.affinities)?;
+        if let Some(index) = self.affinities.iter().position(|affinity| affinity.worth_seconds.is_some()) {
+            let problem = "is for a pool's affinities; give a ticket's a weight, which a priced pool counts as seconds";
+            return Err(Invalid::new("worthSeconds", problem)).within_item("affinities", index);
+        }
         check_number("priority", self.priority)?;
         check_number("agePriority", self.age_priority)
     }

@@ -21,6 +21,10 @@ const GROUPS: usize = 17;
 const QUANTILES: usize = 21;
 /// An estimate is good if it is within this share of the queue's median wait.
 const TOLERANCE: f64 = 0.65;
+/// By Little's law, those who wait are the rate of matches times the mean wait. If a group has this many times more, and
+/// at least so many, its matches were the lucky ones, and say nothing of the rest.
+const JAMMED_AT: f64 = 3.0;
+const JAMMED_FROM: f64 = 8.0;
 /// In standard deviations.
 const SKILL_BANDS: [f64; 6] = [-2.0, -1.3, -0.6, 0.6, 1.3, 2.0];
 /// Callers choose the names of roles and regions, so a ticket's traits and a model's are bounded.
@@ -41,7 +45,7 @@ pub struct WaitModel {
     pub skill_deviation: f64,
     /// By trait.
     pub effects: Vec<(u32, f32)>,
-    /// Each a typical sum of effects, and evenly spaced waits of tickets with such a sum, rising.
+    /// Each a typical sum of effects, and evenly spaced waits of tickets with such a sum, rising. A jammed one has none.
     pub groups: Vec<(f32, Vec<f32>)>,
     pub tolerance_seconds: f32,
 }
@@ -121,15 +125,37 @@ impl WaitModel {
         model
     }
 
-    /// The wait still to come. `None` if the ticket has outlasted all that were like it.
+    /// Forgets the waits of the groups that are jammed. The samples were matched over `span`, and each of `waiting` stands
+    /// for `weight` tickets.
+    pub fn discount_jams(&mut self, samples: &[(Profile, f32)], span: Duration, waiting: &[Profile], weight: f64) {
+        let (mut total_waits, mut backlogs) = (vec![0.0; self.groups.len()], vec![0.0; self.groups.len()]);
+        for (group, wait) in samples.iter().filter_map(|(profile, wait)| Some((self.group_of(profile)?, wait))) {
+            total_waits[group] += f64::from(*wait);
+        }
+        for group in waiting.iter().filter_map(|profile| self.group_of(profile)) {
+            backlogs[group] += weight;
+        }
+        for (((_, waits), total_wait), backlog) in self.groups.iter_mut().zip(total_waits).zip(backlogs) {
+            if backlog >= JAMMED_FROM && backlog * span.as_secs_f64() > JAMMED_AT * total_wait {
+                waits.clear();
+            }
+        }
+    }
+
+    /// The wait still to come. `None` if none like the ticket has been matched, or it has outlasted them all, or they are jammed.
     pub fn estimate(&self, profile: &Profile, waited: Duration) -> Option<f64> {
-        let effect =
-            |own: u32| Some(self.effects[self.effects.binary_search_by_key(&own, |(known, _)| *known).ok()?].1);
-        let score: f32 = self.traits_of(profile).filter_map(effect).sum();
-        let (_, waits) = self.groups.iter().min_by(|a, b| (a.0 - score).abs().total_cmp(&(b.0 - score).abs()))?;
-        let waited = waited.as_secs_f32();
+        let (waits, waited) = (&self.groups[self.group_of(profile)?].1, waited.as_secs_f32());
         let longer = &waits[waits.partition_point(|wait| *wait < waited)..];
         Some(f64::from(likeliest(longer, self.tolerance_seconds)? - waited).max(0.0))
+    }
+
+    fn group_of(&self, profile: &Profile) -> Option<usize> {
+        let effect =
+            |own: u32| Some(self.effects[self.effects.binary_search_by_key(&own, |(known, _)| *known).ok()?].1);
+        profile.traits.iter().try_for_each(|own| effect(*own).map(drop))?;
+        let score: f32 = self.traits_of(profile).filter_map(effect).sum();
+        let distance = |group: &usize| (self.groups[*group].0 - score).abs();
+        (0..self.groups.len()).min_by(|a, b| distance(a).total_cmp(&distance(b)))
     }
 
     fn traits_of(&self, profile: &Profile) -> impl Iterator<Item = u32> {
@@ -233,9 +259,21 @@ mod tests {
     }
 
     #[test]
-    fn one_ticket_is_enough_and_none_gives_no_estimate() {
-        let tank = profile("tank", "eu", 0.0);
+    fn one_ticket_is_enough_for_those_like_it_and_for_no_others() {
+        let (tank, damage) = (profile("tank", "eu", 0.0), profile("damage", "eu", 9.0));
         assert_eq!(WaitModel::fit(&[]).estimate(&tank, Duration::ZERO), None);
-        assert_eq!(WaitModel::fit(&[(profile("damage", "us", 9.0), 7.0)]).estimate(&tank, Duration::ZERO), Some(7.0));
+        let model = WaitModel::fit(&[(profile("tank", "eu", 9.0), 7.0)]);
+        assert_eq!([tank, damage].map(|one| model.estimate(&one, Duration::ZERO)), [Some(7.0), None]);
+    }
+
+    #[test]
+    fn the_lucky_few_of_a_starved_role_give_no_estimate() {
+        let (tank, damage) = (profile("tank", "eu", 0.0), profile("damage", "eu", 0.0));
+        let samples: Vec<_> = (0..100).flat_map(|_| [(tank.clone(), 1.0), (damage.clone(), 4.0)]).collect();
+        for (waiting, expected) in [(5.0, Some(4.0)), (300.0, None)] {
+            let mut model = WaitModel::fit(&samples);
+            model.discount_jams(&samples, Duration::from_secs(100), std::slice::from_ref(&damage), waiting);
+            assert_eq!([&tank, &damage].map(|one| model.estimate(one, Duration::ZERO)), [Some(1.0), expected]);
+        }
     }
 }

@@ -1,9 +1,11 @@
 //! How simulated players and game servers behave, and how good the players really are.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::time::Duration;
 
 use fastrand::Rng;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use prost_types::value::Kind;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -26,16 +28,19 @@ pub struct Script {
     /// By player. A match whose players all have one is played, and its result reported.
     pub true_skills: BTreeMap<String, f64>,
     pub mishaps: Mishaps,
+    /// Its cancels are players who would give up then, if they still waited.
+    pub cancels_by_patience: bool,
 }
 
 /// Who answers ready checks.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub enum Answers {
-    /// Only the events do.
+    /// Players accept at once, unless they are silent or the events have them decline. A recorded accept would come at
+    /// the wrong time under any other settings.
     #[default]
-    Scripted,
-    /// Every player who is not silent accepts at once.
     Automatic,
+    /// Only the events do, each at its time.
+    Scripted,
 }
 
 #[derive(Debug, Default, Clone, Copy)]
@@ -56,11 +61,20 @@ pub struct Behaviour {
     releases: Rng,
     luck: Rng,
     silent_players: HashSet<String>,
+    /// By player.
+    declines: HashMap<String, Vec<Decline>>,
+}
+
+/// A player's refusal of the ready check that one of their tickets gets, whenever that comes.
+struct Decline {
+    /// From that ticket's submission until their next one's.
+    ticket: Range<Time>,
+    at: Time,
 }
 
 impl Script {
     /// Takes the true skills out of the events' tickets.
-    pub fn new(mut events: Vec<(Time, Action)>, answers: Answers) -> Self {
+    pub fn new(mut events: Vec<(Time, Action)>) -> Self {
         let mut true_skills = BTreeMap::new();
         let take =
             |attributes: &mut Option<prost_types::Struct>| match attributes.as_mut()?.fields.remove(TRUE_SKILL)?.kind {
@@ -76,11 +90,34 @@ impl Script {
                 true_skills.extend(take(&mut player.attributes).map(|skill| (player.id.clone(), skill)));
             }
         }
-        Self { events, answers, true_skills, mishaps: Mishaps::default() }
+        Self { events, true_skills, ..Self::default() }
     }
 
     pub fn start(&self) -> Time {
         self.events.first().map(|(at, _)| *at).unwrap_or_default()
+    }
+
+    fn declines(&self, lead: Duration) -> HashMap<String, Vec<Decline>> {
+        let (mut declines, mut submitted) = (HashMap::<String, Vec<Decline>>::default(), HashMap::default());
+        let has_any = self.events.iter().any(|(_, action)| matches!(action, Action::Decline(_)));
+        for (at, action) in self.events.iter().filter(|_| has_any) {
+            let at = *at + lead;
+            match action {
+                Action::Submit(ticket) => {
+                    for player in owners_in(ticket) {
+                        if let Some(earlier) = declines.get_mut(&player).and_then(|declines| declines.last_mut()) {
+                            earlier.ticket.end = earlier.ticket.end.min(at);
+                        }
+                        submitted.insert(player, at);
+                    }
+                }
+                Action::Decline(player) if let Some(since) = submitted.remove(player) => {
+                    declines.entry(player.clone()).or_default().push(Decline { ticket: since..Time(u64::MAX), at });
+                }
+                _ => {}
+            }
+        }
+        declines
     }
 
     /// The pools that its tickets and backfills go to.
@@ -95,7 +132,8 @@ impl Script {
 }
 
 impl Behaviour {
-    pub fn new(script: &Script) -> Self {
+    /// The run's clock is `lead` ahead of the script's.
+    pub fn new(script: &Script, lead: Duration) -> Self {
         let mut seeds = Rng::with_seed(!script.mishaps.seed);
         Self {
             answers: script.answers,
@@ -104,6 +142,7 @@ impl Behaviour {
             releases: seeds.fork(),
             luck: seeds.fork(),
             silent_players: HashSet::default(),
+            declines: script.declines(lead),
         }
     }
 
@@ -123,8 +162,26 @@ impl Behaviour {
         }
     }
 
-    pub fn accepts(&self, player: &str) -> bool {
-        self.answers == Answers::Automatic && !self.silent_players.contains(player)
+    pub fn follows_scripted_answers(&self) -> bool {
+        self.answers == Answers::Scripted
+    }
+
+    /// Whether a player accepts a ready check that has just come. `None` if they say nothing for now.
+    pub fn answer(&self, player: &str, now: Time) -> Option<bool> {
+        if self.follows_scripted_answers() || self.silent_players.contains(player) {
+            return None;
+        }
+        match self.declines_at(player, now) {
+            Some(at) => (at <= now).then_some(false),
+            None => Some(true),
+        }
+    }
+
+    /// When the events have a player decline for the ticket that they hold now.
+    fn declines_at(&self, player: &str, now: Time) -> Option<Time> {
+        let declines = self.declines.get(player)?;
+        let latest = declines[..declines.partition_point(|decline| decline.ticket.start <= now)].last()?;
+        latest.ticket.contains(&now).then_some(latest.at)
     }
 
     pub fn releases_a_match(&mut self) -> bool {

@@ -10,7 +10,7 @@ use super::behaviour::Behaviour;
 use super::intake::at_once;
 use super::statistics::{percentile, sorted};
 use super::world::{Observer, World};
-use super::{Answers, Happening, Intake, OfflinePool, RunError, Script};
+use super::{Happening, Intake, OfflinePool, RunError, Script};
 use crate::lifecycle::matches::events;
 use crate::lifecycle::{Pool, Refusal, lists, tickets};
 use crate::model::{Origin, PoolSettings, Time, limits};
@@ -93,7 +93,7 @@ impl Replay {
         at_once(intake.records.store.commit(vec![copy]))?;
 
         let failed = |error: &dyn std::fmt::Display| RulesError::Host(error.to_string());
-        let behaviour = Behaviour::new(&Script { answers: Answers::Automatic, ..Script::default() });
+        let behaviour = Behaviour::new(&Script::default(), std::time::Duration::ZERO);
         let mut world = World::new(intake, behaviour).map_err(|error| failed(&error))?;
         world.most_queues = if pool.rules.is_some() { MOST_QUEUES_WITH_RULES } else { limits::POOLS };
         let thread = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(THREAD_STACK_BYTES);

@@ -134,8 +134,17 @@ impl World {
                 (&ticket.id, result)
             }
             Action::Cancel(id) => (&*id, self.intake.run(|txn| cancellation::cancel(txn, id).map(drop))),
-            Action::Accept(player) => (&*player, self.respond(player, true)),
-            Action::Decline(player) => (&*player, self.respond(player, false)),
+            Action::Accept(player) if self.behaviour.follows_scripted_answers() => {
+                (&*player, self.respond(player, true))
+            }
+            Action::Accept(player) => (&*player, Ok(())),
+            Action::Decline(player) => {
+                let will_decline = self.behaviour.answer(player, self.now()) == Some(false);
+                (
+                    &*player,
+                    self.respond(player, false).or_else(|refusal| if will_decline { Ok(()) } else { Err(refusal) }),
+                )
+            }
             Action::Preference(v1::Preference { player_id, strict }) => {
                 (&*player_id, self.intake.run(|txn| tickets::set_preference(txn, player_id, *strict, usize::MAX)))
             }
@@ -153,6 +162,11 @@ impl World {
         }
         observer(self.now(), Happening::Progress)?;
         self.catch_up(observer)
+    }
+
+    pub fn is_waiting(&self, ticket: &str) -> bool {
+        let record = self.intake.run(|txn| txn.get::<TicketRecord>(ticket));
+        record.is_ok_and(|record| record.state() == TicketState::Waiting)
     }
 
     /// A ticket as it was sent, and its submission.
@@ -195,7 +209,7 @@ impl World {
         let (queue, profile) = (self.queues.get_mut(&submission.queue), Profile::of(&ticket, settings));
         let estimate = queue
             .filter(|_| self.makes_estimates)
-            .and_then(|(queue, _)| queue.figures().wait_model().estimate(&profile, Duration::ZERO));
+            .and_then(|(queue, _)| queue.wait_model(now).estimate(&profile, Duration::ZERO));
         let strict =
             !record.strict_player_ids.is_empty() || ticket.players.iter().any(|player| player.strict == Some(true));
         observer(now, Happening::Arrived { ticket: &ticket, settings, strict, estimate })?;
@@ -335,12 +349,15 @@ impl World {
     }
 
     /// Returns a match that is final.
-    fn take_match(&self, mut record: MatchRecord) -> Option<v1::Match> {
+    fn take_match(&self, record: MatchRecord) -> Option<v1::Match> {
         let (state, formed) = (record.state(), record.r#match?);
         if state == TicketState::Proposed && record.accepted_player_ids.is_empty() {
-            record.pending_player_ids.retain(|player| self.behaviour.accepts(player));
-            let accept = |txn: &mut Transaction, player: &String| ready_checks::respond(txn, &formed.id, player, true);
-            at_once(self.intake.records.run_each(&record.pending_player_ids, accept));
+            let answer = |player: String| Some((self.behaviour.answer(&player, self.now())?, player));
+            let answers: Vec<_> = record.pending_player_ids.into_iter().filter_map(answer).collect();
+            let respond = |txn: &mut Transaction, (accepts, player): &(bool, String)| {
+                ready_checks::respond(txn, &formed.id, player, *accepts)
+            };
+            at_once(self.intake.records.run_each(&answers, respond));
         }
         (state == TicketState::Matched).then_some(formed)
     }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use prost::Message;
 
 use crate::engine::{Round, spread};
-use crate::model::{Profile, Time, WaitModel, evenly_spaced, limits};
+use crate::model::{Profile, Time, WaitModel, limits};
 use crate::wire::v1::{self, ReadyCheckState};
 
 /// Waits come from this many of the latest matched tickets, and quality from as many matches.
@@ -17,7 +17,8 @@ pub const MODELLED: usize = 1_024;
 const MODELLED_FOR: Duration = Duration::from_mins(30);
 /// The model is fitted again once this share of its tickets is new.
 const REFIT_SHARE: usize = 16;
-const QUANTILES: usize = 15;
+/// It is also fitted again when the queue has grown or shrunk by a quarter, and by this many tickets.
+const REFIT_BACKLOG: usize = 4;
 /// A report is written several times a second, so it shows fewer matches if they are large.
 const SHOWN_BYTES: usize = 32 << 10;
 /// The feed may miss the end of a ready check. One that is this far past its deadline is forgotten.
@@ -35,6 +36,8 @@ pub struct Figures {
     model: WaitModel,
     /// How many samples the model has not seen.
     unmodelled: usize,
+    /// How many tickets waited when it was fitted.
+    modelled_backlog: usize,
     /// By match: those that count once their ready checks have passed.
     proposed: HashMap<String, FormedMatch>,
     proposed_deadlines: VecDeque<(Time, String)>,
@@ -117,27 +120,28 @@ impl Figures {
         std::mem::take(&mut self.counted)
     }
 
-    pub fn wait_model(&mut self) -> &WaitModel {
-        if self.unmodelled > self.samples.len() / REFIT_SHARE {
+    /// `sample_waiting` gives the profiles of some of the `backlog` tickets that wait.
+    pub(super) fn wait_model(
+        &mut self,
+        backlog: usize,
+        sample_waiting: impl FnOnce() -> Vec<Profile>,
+        now: Time,
+    ) -> &WaitModel {
+        let has_moved = backlog.abs_diff(self.modelled_backlog) >= REFIT_BACKLOG + self.modelled_backlog / 4;
+        if let Some((first, _, its_wait)) = self.samples.back()
+            && (has_moved || self.unmodelled > self.samples.len() / REFIT_SHARE)
+        {
             let samples: Vec<_> = self.samples.iter().map(|(_, profile, wait)| (profile.clone(), *wait)).collect();
-            (self.model, self.unmodelled) = (WaitModel::fit(&samples), 0);
+            let (span, waiting) = (now.since(*first) + Duration::from_secs_f32(*its_wait), sample_waiting());
+            (self.model, self.unmodelled, self.modelled_backlog) = (WaitModel::fit(&samples), 0, backlog);
+            self.model.discount_jams(&samples, span, &waiting, backlog as f64 / waiting.len().max(1) as f64);
         }
         &self.model
     }
 
-    /// Evenly spaced among the recent waits, rising.
-    pub fn wait_quantiles(&self) -> Vec<f64> {
-        evenly_spaced(&self.sorted_waits(), QUANTILES).collect()
-    }
-
-    fn sorted_waits(&self) -> Vec<f64> {
+    pub fn stats(&self) -> v1::PoolStats {
         let mut waits: Vec<_> = self.waits.iter().copied().collect();
         waits.sort_unstable_by(f64::total_cmp);
-        waits
-    }
-
-    pub fn stats(&self) -> v1::PoolStats {
-        let waits = self.sorted_waits();
         let mean = |values: &VecDeque<f64>| values.front().map(|_| values.iter().sum::<f64>() / values.len() as f64);
         v1::PoolStats {
             median_wait_seconds: waits.get(waits.len() / 2).copied(),

@@ -12,13 +12,15 @@ use crate::engine::{Engine, Handle, Hook, Hooks, Proposal, spread};
 use crate::lifecycle::matches::forming::{Formed, MatchCommit};
 use crate::lifecycle::tickets::conformity::{Standing, standing};
 use crate::lifecycle::{Pool, QueueId, Refusal, random_id};
-use crate::model::{Entry, Invalid, PoolSettings, Profile, Time};
+use crate::model::{Entry, Invalid, PoolSettings, Profile, Time, WaitModel};
 use crate::state::{Change, Key, Kind, Stored};
 use crate::wire::internal::{ReadyCheckRecord, TicketRecord};
 use crate::wire::{match_to_wire, stored_entry, timestamp, v1};
 
 /// About a tenth of a second. Then cancellations are taken in and matches go out, and the pass resumes.
 const ROUND_STEPS: usize = 2_000_000;
+/// The model of waits looks at up to this many of the tickets that wait.
+const WAITING_SAMPLED: usize = 64;
 
 pub struct Queue {
     pub(super) id: QueueId,
@@ -247,6 +249,17 @@ impl Queue {
 
     pub fn figures(&mut self) -> &mut Figures {
         &mut self.figures
+    }
+
+    pub fn wait_model(&mut self, now: Time) -> &WaitModel {
+        let backlog = self.engine.waiting_tickets();
+        let sample_waiting = || {
+            let tickets = self.parts.iter().flatten().filter(|part| part.revision.key.kind == Kind::Ticket);
+            let entries =
+                tickets.step_by(1 + backlog / WAITING_SAMPLED).filter_map(|part| part.entry(&self.settings).ok());
+            entries.map(|entry| Profile::of(&entry.ticket, &self.settings)).collect()
+        };
+        self.figures.wait_model(backlog, sample_waiting, now)
     }
 
     /// When the longest-waiting ticket came.

@@ -44,6 +44,14 @@ pub fn unused_in_words(stated: &v1::PoolSettings, settings: &PoolSettings, offer
 
 fn without_effect(stated: &v1::PoolSettings, settings: &PoolSettings) -> Vec<Invalid> {
     let mut faults = Vec::from_iter(check_readable(&settings.requirements, &settings.affinities).err());
+    if stated.max_hold_seconds.is_some() && !settings.is_priced() {
+        faults.push(Invalid::new("maxHoldSeconds", "has no effect, as no affinity has worthSeconds"));
+    }
+    for (index, affinity) in stated.affinities.iter().enumerate() {
+        if affinity.worth_seconds.is_some() && affinity.weight.is_some() {
+            faults.push(Invalid::new(format!("affinities[{index}].weight"), "has no effect beside worthSeconds"));
+        }
+    }
     let (mut steps, mut waits) = (Vec::new(), Vec::new());
     let json = to_json_value(stated);
     collect_steps(&json, "", &mut steps);

@@ -59,6 +59,7 @@ pub fn settings_from_wire(wire: &v1::PoolSettings) -> Result<PoolSettings, Inval
         gather: optional("gatherSeconds", wire.gather_seconds)?,
         requirements: requirements_from_wire("requirements", &wire.requirements)?,
         affinities: affinities_from_wire(&wire.affinities),
+        max_hold: optional("maxHoldSeconds", wire.max_hold_seconds)?.unwrap_or(default.max_hold),
         max_age,
         max_waiting_tickets: count(wire.max_waiting_tickets, default.max_waiting_tickets),
         max_round_tickets: count(wire.max_round_tickets, default.max_round_tickets),
@@ -145,13 +146,9 @@ fn add_defaults_of_ratings(settings: &mut PoolSettings) {
     let is_on_skill =
         |affinity: &Affinity| affinity.attribute == settings.skill_attribute || affinity.attribute == "mu";
     if settings.strategy != Strategy::LookAhead && !settings.affinities.iter().any(is_on_skill) {
-        settings.affinities.push(Affinity {
-            attribute: settings.skill_attribute.clone(),
-            margin: RATED_MARGIN_SIGMAS * model.newcomer.sigma,
-            weight: 1.0,
-            hard: false,
-            dissimilar: false,
-        });
+        settings
+            .affinities
+            .push(Affinity::new(settings.skill_attribute.clone(), RATED_MARGIN_SIGMAS * model.newcomer.sigma));
     }
 }
 

@@ -32,8 +32,8 @@ impl Answered {
         self.key.clear();
         self.key.push(entry.backfill.is_some().into());
         write_attributes(&mut self.key, &entry.ticket.all_attributes(pool), reads);
-        for player in &entry.ticket.players {
-            write_attributes(&mut self.key, &player.attributes, reads);
+        for player in 0..entry.ticket.players.len() {
+            write_attributes(&mut self.key, &entry.ticket.attributes_among_mates(player, pool), reads);
         }
         let kind = self.kinds.get(&self.key).copied().unwrap_or(self.kinds.len() as Kind);
         if kind as usize == self.kinds.len() {

@@ -85,7 +85,7 @@ pub fn ticket_as_read(handle: Handle, entry: &Entry, skips: u32, pool: &PoolSett
         let player = ticket.players.get(index).unwrap_or(&nobody);
         wit::Player {
             id: ticket.player_id(index).as_str().into(),
-            attributes: reads.attributes(&player.attributes),
+            attributes: reads.attributes(&ticket.attributes_among_mates(index, pool)),
             skill: ticket.skill(index, pool),
             roles: strings(reads.list("$roles", &player.roles)),
             latencies: reads

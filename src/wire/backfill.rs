@@ -84,13 +84,15 @@ fn team_index(name: &str, pool: &PoolSettings) -> Result<usize, Invalid> {
     })
 }
 
-/// Pins each player to the role they hold. One who is over its quota takes whichever seat is left.
+/// Pins each player to the role they hold. One who is over its quota has an open seat, or else whichever is left.
 fn hold_roles(players: &mut [Player], shape: &TeamShape) {
     let mut seats = shape.roles.clone();
+    let mut open_seats = shape.seats.max.saturating_sub(seats.iter().map(|(_, count)| count).sum());
     for player in players {
         player.roles.truncate(1);
         match seats.iter_mut().find(|(role, left)| *left > 0 && player.roles.first() == Some(role)) {
             Some((_, left)) => *left -= 1,
+            None if open_seats > 0 && !player.roles.is_empty() => open_seats -= 1,
             None => player.roles.clear(),
         }
     }

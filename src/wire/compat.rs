@@ -115,6 +115,7 @@ fn affinity(wire: &crymatch::MatchmakingAffinity, index: usize) -> Affinity {
         weight: wire.priority_factor.into(),
         hard: !wire.soft_margin,
         dissimilar: wire.prefer_disimilar,
+        worth_seconds: None,
     }
 }
 

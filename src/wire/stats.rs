@@ -24,8 +24,13 @@ impl PoolStats {
         }
     }
 
-    /// Counts add up. Waits and quality stay those of `self`, if it has any.
+    /// Counts add up. Waits and quality are averaged, by the matches that each has made.
     pub(crate) fn plus(self, other: Self) -> Self {
+        let share = other.matches.max(1) as f64 / (self.matches.max(1) + other.matches.max(1)) as f64;
+        let blended = |figure: fn(&Self) -> Option<f64>| match (figure(&self), figure(&other)) {
+            (Some(own), Some(theirs)) => Some(own + share * (theirs - own)),
+            (own, theirs) => own.or(theirs),
+        };
         Self {
             waiting_tickets: self.waiting_tickets + other.waiting_tickets,
             waiting_players: self.waiting_players + other.waiting_players,
@@ -45,10 +50,10 @@ impl PoolStats {
                 .chain(other.last_match_time)
                 .max_by_key(|time| time_from_wire(*time)),
             hold_end_time: self.hold_end_time.or(other.hold_end_time),
-            median_wait_seconds: self.median_wait_seconds.or(other.median_wait_seconds),
-            p90_wait_seconds: self.p90_wait_seconds.or(other.p90_wait_seconds),
-            mean_skill_spread: self.mean_skill_spread.or(other.mean_skill_spread),
-            mean_team_skill_gap: self.mean_team_skill_gap.or(other.mean_team_skill_gap),
+            median_wait_seconds: blended(|stats| stats.median_wait_seconds),
+            p90_wait_seconds: blended(|stats| stats.p90_wait_seconds),
+            mean_skill_spread: blended(|stats| stats.mean_skill_spread),
+            mean_team_skill_gap: blended(|stats| stats.mean_team_skill_gap),
         }
     }
 }

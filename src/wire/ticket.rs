@@ -65,6 +65,7 @@ pub fn ticket_to_wire(ticket: &Ticket) -> v1::Ticket {
         weight: Some(affinity.weight),
         hard: affinity.hard,
         dissimilar: affinity.dissimilar,
+        worth_seconds: affinity.worth_seconds,
     };
     v1::Ticket {
         id: ticket.id.to_string(),
@@ -128,6 +129,7 @@ pub fn affinities_from_wire(wire: &[v1::Affinity]) -> Vec<Affinity> {
         weight: wire.weight.unwrap_or(1.0),
         hard: wire.hard,
         dissimilar: wire.dissimilar,
+        worth_seconds: wire.worth_seconds,
     };
     wire.iter().map(affinity).collect()
 }

@@ -95,10 +95,8 @@ fn javascript(dir: &Path, output: &Path) -> Result<()> {
 
 fn python(dir: &Path, output: &Path) -> Result<()> {
     let mut command = Command::new("componentize-py");
-    // A project keeps the SDK that it was made with.
-    let world = if dir.join("sdk/wit/game.wit").exists() { "game" } else { "rules" };
     command
-        .args(["-d", "sdk/wit", "-w", world, "componentize", "-p", ".", "-p", "sdk/python", "matchwright_glue", "-o"])
+        .args(["-d", "sdk/wit", "-w", "game", "componentize", "-p", ".", "-p", "sdk/python", "matchwright_glue", "-o"])
         .arg(output);
     run(&mut command, dir, PYTHON_HELP).map(drop)
 }

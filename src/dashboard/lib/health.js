@@ -17,6 +17,7 @@ const LONG_SECONDS = 120;
 const LEAST_LULL_SECONDS = 5;
 /** The share of `maxAgeSeconds` at which a ticket is about to expire. */
 const NEARLY_EXPIRED = 0.75;
+const DEFAULT_HOLD_SECONDS = 300;
 
 /**
  * Causes come before their symptoms.
@@ -74,7 +75,7 @@ export function urgencyOf(pool) {
  */
 export function hasStaleWaits(pool) {
   const stall = Math.min(Math.max(LEAST_STALL_SECONDS, unusualSeconds(pool)), LONG_SECONDS);
-  return lullSeconds(pool) > gatherSeconds(pool) + stall;
+  return lullSeconds(pool) > heldSeconds(pool) + stall;
 }
 
 /**
@@ -90,7 +91,7 @@ function waitTroubles(pool) {
     const words = `${lull}, though ${count(waitingPlayers)} players wait, the longest for ${longest}.`;
     return [{ tone: "bad", label: "stalled", words }];
   }
-  if (longestWaitSeconds <= gatherSeconds(pool) + Math.max(LONG_SECONDS, unusualSeconds(pool))) return [];
+  if (longestWaitSeconds <= heldSeconds(pool) + Math.max(LONG_SECONDS, unusualSeconds(pool))) return [];
   const usual =
     p90WaitSeconds === undefined ? "" : ` Of recent tickets, 90% matched within ${duration(p90WaitSeconds)}.`;
   return [{ tone: "warn", label: "long wait", words: `A ticket has waited ${longest}.${usual}` }];
@@ -111,7 +112,10 @@ function lullSeconds({ settings, stats: { longestWaitSeconds = 0, lastMatchTime,
 const unusualSeconds = ({ stats }) => USUAL_WAITS * (stats?.p90WaitSeconds ?? 0);
 
 /** @param {Pool} pool */
-const gatherSeconds = ({ settings }) => settings?.gatherSeconds ?? 0;
+function heldSeconds({ settings }) {
+  const isPriced = settings?.affinities?.some(({ worthSeconds }) => worthSeconds !== undefined);
+  return (settings?.gatherSeconds ?? 0) + (isPriced ? (settings?.maxHoldSeconds ?? DEFAULT_HOLD_SECONDS) : 0);
+}
 
 /** @param {PoolSettings} [settings] */
 function fullMatchPlayers({ matchSize, teams } = {}) {

@@ -1,4 +1,6 @@
 //! Counting the tickets that end without a game, as the feed brings them from all nodes.
+//!
+//! The leader counts them. The others keep track of what it has yet to store, and whoever takes over counts that.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,11 +14,13 @@ use crate::director::leadership::Leadership;
 use crate::lifecycle::pools::history;
 use crate::lifecycle::{Records, Refusal};
 use crate::model::Text;
-use crate::wire::internal::TicketRecord;
+use crate::wire::internal::{TallyRecord, TicketRecord};
 use crate::wire::v1::{PoolStats, TicketState};
 
 /// Endings are added to their pools' tallies at most this often.
 const STORE_PERIOD: Duration = Duration::from_millis(250);
+const STATES: [(TicketState, &str); 3] =
+    [(TicketState::Expired, "expired"), (TicketState::Cancelled, "cancelled"), (TicketState::Declined, "declined")];
 
 pub struct Endings {
     records: Records,
@@ -24,12 +28,27 @@ pub struct Endings {
     meters: Arc<Meters>,
     /// By pool.
     unstored: Mutex<HashMap<Text, PoolStats>>,
+    followed: Mutex<HashMap<Text, Followed>>,
     bell: Notify,
+}
+
+/// By [`STATES`].
+#[derive(Default)]
+struct Followed {
+    stored: [u64; 3],
+    uncounted: [u64; 3],
 }
 
 impl Endings {
     pub fn new(records: Records, leadership: Arc<Leadership>, meters: Arc<Meters>) -> Self {
-        Self { records, leadership, meters, unstored: Mutex::default(), bell: Notify::new() }
+        Self {
+            records,
+            leadership,
+            meters,
+            unstored: Mutex::default(),
+            followed: Mutex::default(),
+            bell: Notify::new(),
+        }
     }
 
     fn add(&self, pool: &str, counts: PoolStats) {
@@ -40,16 +59,44 @@ impl Endings {
     }
 
     pub fn note(&self, ticket: &TicketRecord) {
-        let (state, counts) = match ticket.state() {
-            TicketState::Expired => ("expired", PoolStats { expired_tickets: 1, ..PoolStats::default() }),
-            TicketState::Cancelled => ("cancelled", PoolStats { cancelled_tickets: 1, ..PoolStats::default() }),
-            TicketState::Declined => ("declined", PoolStats { declined_tickets: 1, ..PoolStats::default() }),
-            _ => return,
+        let Some(place) = STATES.iter().position(|(state, _)| *state == ticket.state()) else { return };
+        self.followed.lock().entry(ticket.pool.as_str().into()).or_default().uncounted[place] += 1;
+    }
+
+    pub fn note_tally(&self, pool: &str, tally: Option<TallyRecord>) {
+        // The leader's own writes are of endings that it has counted already.
+        self.count_if_leading();
+        let mut followed = self.followed.lock();
+        let Some(totals) = tally.map(|tally| tally.totals.unwrap_or_default()) else {
+            followed.remove(pool);
+            return;
         };
-        // Every director sees every ending, and one counts them.
-        if self.leadership.is_leader() {
-            self.meters.count_ending(&ticket.pool, state);
-            self.add(&ticket.pool, counts);
+        let (own, latest) = (
+            followed.entry(pool.into()).or_default(),
+            [totals.expired_tickets, totals.cancelled_tickets, totals.declined_tickets],
+        );
+        let earlier = std::mem::replace(&mut own.stored, latest);
+        for (place, uncounted) in own.uncounted.iter_mut().enumerate() {
+            *uncounted = uncounted.saturating_sub(latest[place].saturating_sub(earlier[place]));
+        }
+    }
+
+    /// Before a snapshot.
+    pub fn forget(&self) {
+        self.followed.lock().clear();
+    }
+
+    /// A leader that has stalled does not count, as another may have taken over further on in the feed.
+    pub fn count_if_leading(&self) {
+        if !self.leadership.is_live_leader() {
+            return;
+        }
+        for (pool, own) in self.followed.lock().iter_mut().filter(|(_, own)| own.uncounted != [0; 3]) {
+            let counts @ [expired_tickets, cancelled_tickets, declined_tickets] = std::mem::take(&mut own.uncounted);
+            for ((_, state), count) in STATES.iter().zip(counts).filter(|(_, count)| *count > 0) {
+                self.meters.count_endings(pool, state, count);
+            }
+            self.add(pool, PoolStats { expired_tickets, cancelled_tickets, declined_tickets, ..PoolStats::default() });
         }
     }
 

@@ -46,10 +46,10 @@ impl Meters {
         Self { reports, labels, ended_tickets, gauges, disagreeing_directors }
     }
 
-    pub fn count_ending(&self, pool: &str, state: &str) {
+    pub fn count_endings(&self, pool: &str, state: &str, count: u64) {
         self.ended_tickets
             .get_or_create(&[("pool", self.label_of(pool).to_owned()), ("state", state.to_owned())])
-            .inc();
+            .inc_by(count);
     }
 
     /// Callers choose the names of pools that are not listed, so those share a label.

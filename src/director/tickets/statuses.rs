@@ -150,7 +150,7 @@ impl Statuses {
         let waited = self.records.now().since(Time(record.submitted_at));
         v1::TicketStatus {
             hold_end_time: report.stats.and_then(|stats| stats.hold_end_time),
-            estimated_wait_seconds: tickets::estimate_wait(model, &profile, &report.wait_seconds, waited),
+            estimated_wait_seconds: model.estimate(&profile, waited),
             ..status
         }
     }

@@ -10,6 +10,8 @@ const DISSIMILAR: u8 = 2;
 const NOT_OF_A_NUMBER: u8 = 4;
 pub const OF_TEXTS: f64 = 0.0;
 const OF_LATENCY: f64 = 1.0;
+/// A priced affinity ranks candidates in seconds, as far as this many of its margins.
+const PRICED_MARGINS: f64 = 64.0;
 
 /// An affinity with the ticket's own value filled in.
 #[derive(Debug, Clone, Copy)]
@@ -35,7 +37,12 @@ impl CompiledAffinity {
             None if affinity.margin == 0.0 && !own.values(name).is_empty() => (NOT_OF_A_NUMBER, OF_TEXTS),
             None => return None,
         };
-        let [own, margin, weight] = [own, affinity.margin, affinity.weight].map(Symbol::number);
+        let stretch = if affinity.hard || affinity.margin == 0.0 { 1.0 } else { PRICED_MARGINS };
+        let (margin, weight) = match affinity.worth_seconds {
+            Some(worth) => (stretch * affinity.margin, stretch * worth),
+            None => (affinity.margin, affinity.weight),
+        };
+        let [own, margin, weight] = [own, margin, weight].map(Symbol::number);
         let tag = kind | (u8::from(affinity.hard) * HARD) | (u8::from(affinity.dissimilar) * DISSIMILAR);
         Some([name.tagged(tag), own, margin, weight])
     }

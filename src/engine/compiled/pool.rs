@@ -29,6 +29,7 @@ pub struct CompiledPool {
     pub gap_is_pairwise: bool,
     /// Some constraint bounds the match's latency.
     pub measures_latency: bool,
+    pub is_priced: bool,
     /// A rules module's hook takes the place of all requirements.
     pub ignores_requirements: bool,
 }
@@ -75,6 +76,7 @@ impl CompiledPool {
             quota: teams.iter().map(|team| &team.quota).sum(),
             gap_is_pairwise: settings.max_team_skill_gap.is_set() && teams.iter().all(|team| team.seats.max == 1),
             measures_latency: settings.constraints.measures.iter().any(Measure::is_latency),
+            is_priced: settings.is_priced(),
             skill_name: Symbol::name(&settings.skill_attribute),
             party_numbers: settings.party_attributes.iter().map(|(name, _)| Symbol::name(name)).collect(),
             settings,

@@ -9,6 +9,7 @@ use super::affinity::CompiledAffinity;
 use super::attributes::CompiledAttributes;
 use super::encoding::TicketEncoder;
 use super::player_views::CompiledViews;
+use super::point::Point;
 use super::pool::CompiledPool;
 use super::reading::Reading;
 use super::requirement::{CompiledRequirement, CompiledRequirements, RequirementCompiler};
@@ -16,6 +17,8 @@ use super::roles::RoleChoices;
 use super::set::Set;
 use super::symbol::Symbol;
 use crate::model::{Backfill, Entry, Player, PlayerViews, PoolSettings, Text, Time};
+
+const RESERVED_PRIORITY: f64 = 1e9;
 
 /// All that matching needs of one ticket, with no strings to compare.
 #[derive(Debug, Clone, Default)]
@@ -25,6 +28,8 @@ pub struct CompiledTicket {
     attributes: u16,
     requirements: u16,
     affinities: u8,
+    /// How many of those have no price. They come first.
+    preferences: u8,
     pub has_hard_affinity: bool,
     /// Some requirement of its may tell a party's players apart.
     pub tests_players: bool,
@@ -67,6 +72,7 @@ pub struct Extras {
     player_views: Option<CompiledViews>,
     /// See [`CompiledTicket::readings`].
     readings: Box<[Reading]>,
+    point: Option<Box<Point>>,
 }
 
 /// A region that all of a ticket's players can reach.
@@ -109,12 +115,15 @@ impl CompiledTicket {
         }
         let tests_players = compiler.found_test_of_players;
         let (has_rare_requirements, mut affinities, mut has_hard_affinity) = (compiler.found_rare, 0, false);
-        for affinity in ticket.affinities.iter().chain(&settings.affinities) {
+        let (of_pool, mut preferences) =
+            (|is_priced| settings.affinities.iter().filter(move |own| own.worth_seconds.is_some() == is_priced), 0);
+        for affinity in ticket.affinities.iter().chain(of_pool(false)).chain(of_pool(true)) {
             if let Some(words_of_affinity) =
                 CompiledAffinity::compile(affinity, CompiledAttributes::leading(words.as_slice(), attributes))
             {
                 words.set(spans[2], affinities, words_of_affinity);
                 (affinities, has_hard_affinity) = (affinities + 1, has_hard_affinity || affinity.hard);
+                preferences += u8::from(affinity.worth_seconds.is_none());
             }
         }
 
@@ -132,6 +141,7 @@ impl CompiledTicket {
             attributes: attributes as u16,
             requirements: requirements as u16,
             affinities: affinities as u8,
+            preferences,
             has_hard_affinity,
             tests_players,
             is_urgent: false,
@@ -155,6 +165,7 @@ impl CompiledTicket {
         let has_players = !ticket.players.is_empty();
         let views = has_players.then(|| CompiledViews::compile(&views_of(ticket, &named, settings), words)).flatten();
         let is_remarkable = has_rare_requirements
+            || pool.is_priced
             || views.is_some()
             || entry.backfill.is_some()
             || !settings.constraints.measures.is_empty()
@@ -212,9 +223,18 @@ impl CompiledTicket {
         readings.chunks_exact(readings.len() / self.seats())
     }
 
+    #[inline]
+    pub fn point(&self) -> &Point {
+        self.extras.as_ref().and_then(|extras| extras.point.as_deref()).expect("a priced pool's tickets have points")
+    }
+
+    /// Without what a reservation adds.
+    pub fn stated_priority(&self) -> f64 {
+        self.priority - if self.is_reserved { RESERVED_PRIORITY } else { 0.0 }
+    }
+
     /// Gives it a priority above any that a caller would state.
     pub fn reserve(&mut self) {
-        const RESERVED_PRIORITY: f64 = 1e9;
         if !std::mem::replace(&mut self.is_reserved, true) {
             self.priority += RESERVED_PRIORITY;
             self.base_priority += RESERVED_PRIORITY;
@@ -297,7 +317,22 @@ impl CompiledTicket {
     /// The same, without the candidate's priority.
     #[inline]
     pub fn affinity_for(&self, candidate: &CompiledTicket) -> f64 {
-        let terms = self.affinities().filter_map(|affinity| Some(affinity.weight * affinity.score(self, candidate)?));
+        self.score_by(self.affinities(), candidate)
+    }
+
+    /// The same by the affinities that have no price.
+    #[inline]
+    pub fn preference_for(&self, candidate: &CompiledTicket) -> f64 {
+        self.score_by(self.affinities().take(self.preferences.into()), candidate)
+    }
+
+    pub fn has_preferences(&self) -> bool {
+        self.preferences > 0
+    }
+
+    #[inline]
+    fn score_by(&self, affinities: impl Iterator<Item = CompiledAffinity>, candidate: &CompiledTicket) -> f64 {
+        let terms = affinities.filter_map(|affinity| Some(affinity.weight * affinity.score(self, candidate)?));
         terms.fold(0.0, |sum, term| sum + term)
     }
 }
@@ -353,6 +388,7 @@ impl Extras {
             backfill: entry.backfill.clone(),
             player_views,
             readings: Reading::all_of(entry, pool),
+            point: pool.is_priced().then(|| Box::new(Point::of(entry, pool))),
         })
     }
 }

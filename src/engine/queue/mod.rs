@@ -18,7 +18,7 @@ pub use self::sleep::Effort;
 use self::sleep::Sleepers;
 use self::views::Views;
 use super::Handle;
-use super::compiled::{CompiledPool, CompiledTicket, MatchContext, TicketEncoder};
+use super::compiled::{CompiledPool, CompiledTicket, MatchContext, Symbol, TicketEncoder};
 use super::constraint::{Constraints, Shortage, Tally};
 use super::hooks::QueueFacts;
 use super::index::{Index, PARALLEL_FROM};
@@ -193,6 +193,12 @@ impl Queue {
     #[inline]
     pub fn may_share_a_region(&self, a: Handle, b: Handle) -> bool {
         self.enlistments[a as usize].region_bits & self.enlistments[b as usize].region_bits != 0
+    }
+
+    /// False only if a region is closed to a ticket.
+    #[inline]
+    pub fn may_play_in(&self, handle: Handle, region: Symbol) -> bool {
+        self.enlistments[handle as usize].region_bits & region.bit() != 0
     }
 
     /// False only if the two need a third ticket's longer wait to share a region.

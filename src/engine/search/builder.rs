@@ -117,9 +117,13 @@ impl<'a> MatchBuilder<'a> {
         let total_ms = |reach: &Reach| -> f64 {
             partial.tickets().map(|ticket| partial.context.total_latency_ms(ticket, reach.region)).sum()
         };
+        let cost = |reach: &Reach| -> f64 {
+            let priced = partial.tickets().take_while(|_| partial.context.pool.is_priced);
+            priced.map(|ticket| ticket.point().detour(Some(reach.region))).sum()
+        };
         let by_latency = |(a, a_worst_ms): &(&Reach, f64), (b, b_worst_ms): &(&Reach, f64)| {
             let by_total = || total_ms(a).total_cmp(&total_ms(b)).then_with(|| a.name.cmp(&b.name));
-            a_worst_ms.total_cmp(b_worst_ms).then_with(by_total)
+            cost(a).total_cmp(&cost(b)).then(a_worst_ms.total_cmp(b_worst_ms)).then_with(by_total)
         };
         if let Some((best, _)) = partial.regions().and_then(|regions| regions.min_by(by_latency)) {
             proposal.region = best.name.clone();

@@ -27,7 +27,10 @@ impl Search<'_> {
         budget.waive(HOOK_CALL_STEPS);
         match runner.judge(&proposal, self.is_trial)? {
             HookResult::Baseline => Ok(Some(proposal)),
-            HookResult::Answer(Judgement::Score(score)) => Ok(Some(Proposal { score: Some(score), ..proposal })),
+            HookResult::Answer(Judgement::Score(score)) => {
+                let saving = self.pricing.map_or(0.0, |pricing| pricing.saving(&proposal) / pricing.players(&proposal));
+                Ok(Some(Proposal { score: Some(score + saving), ..proposal }))
+            }
             HookResult::Answer(Judgement::Refusal { blamed }) => {
                 runner.vetoes.blamed = blamed;
                 Ok(None)
@@ -83,7 +86,8 @@ impl Search<'_> {
         let could_replace =
             |other: &&Handle| !members.contains(other) && context.ticket(**other).seats() == leaving.seats();
         let mut others = candidates.iter().filter(could_replace).peekable();
-        if leaving.is_reserved || others.peek().is_none() {
+        let must_stay = leaving.is_reserved || self.pricing.is_some_and(|pricing| pricing.is_overdue(members[seat]));
+        if must_stay || others.peek().is_none() {
             return Ok(false);
         }
         let rest: Members = best.parties().filter(|member| *member != members[seat]).collect();

@@ -4,6 +4,7 @@
 //! last an exact search in ever wider windows.
 
 pub mod builder;
+mod closest;
 mod dice;
 pub mod exact;
 mod greedy;
@@ -12,6 +13,7 @@ mod pair_scores;
 mod rating;
 mod scarcity;
 mod selection;
+mod sketch;
 pub mod split;
 mod veto;
 pub mod window;
@@ -27,6 +29,7 @@ use super::compiled::MatchContext;
 use super::constraint::{Lack, Shortage, Tally};
 use super::hooks::{Hook, HookResult, HookRunner, Stop};
 use super::index::Scratch;
+use super::market::Pricing;
 use super::partial::PartialMatch;
 use super::proposal::{Members, Proposal};
 use super::queue::{Effort, Queue};
@@ -95,6 +98,8 @@ pub struct Search<'a> {
     pub is_probe: bool,
     /// A candidate to pass over.
     pub barred: Option<Handle>,
+    /// In a priced pool, a `judge` hook's score is added to what a match saves each player.
+    pub pricing: Option<Pricing<'a>>,
     /// The search looks for the ticket that makes a hook fail on a match.
     is_trial: bool,
 }
@@ -148,6 +153,7 @@ impl<'a> Search<'a> {
             scope: Scope::Everyone,
             is_probe: false,
             barred: None,
+            pricing: None,
             is_trial: false,
         }
     }

@@ -1,4 +1,4 @@
-//! How much each of a few tickets wants each other one, by their affinities and the `rate` hook: O(n²).
+//! How much each of a few tickets wants each other one, by their unpriced affinities and the `rate` hook: O(n²).
 
 use super::Search;
 use crate::engine::budget::{Budget, HOOK_CALL_STEPS};
@@ -39,7 +39,7 @@ impl Search<'_> {
             let mut rated = Vec::new();
             for (&other, score) in tickets.iter().zip(&mut *row).filter(|(other, _)| **other != handle) {
                 if context.compatible(own, context.ticket(other)) {
-                    *score = own.affinity_for(context.ticket(other));
+                    *score = own.preference_for(context.ticket(other));
                     rated.push(other);
                 }
             }

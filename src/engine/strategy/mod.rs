@@ -4,11 +4,13 @@ mod balanced;
 mod look_ahead;
 mod module_round;
 mod patience;
+mod priced;
 mod queue_order;
 mod reservation;
 mod waking;
 
 pub use module_round::ModuleRounds;
 pub use patience::Patience;
+pub use priced::Auction;
 pub use reservation::Reservations;
 pub use waking::Wakers;

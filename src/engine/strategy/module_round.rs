@@ -5,6 +5,7 @@
 use foldhash::HashSet;
 
 use crate::engine::hooks::{HookResult, Stop};
+use crate::engine::market::{Market, Pricing};
 use crate::engine::proposal::Proposal;
 use crate::engine::search::builder::MatchBuilder;
 use crate::engine::search::split::Goal;
@@ -53,12 +54,13 @@ impl Engine {
         self.offer_reserved_matches(now, round)?;
         if !self.play_page(now, round)? {
             if !std::mem::replace(&mut self.module_rounds.has_fallen_back, true) {
-                self.queue.reopen_all();
+                self.wake_all();
             }
             return Ok(false);
         }
         self.module_rounds.has_fallen_back = false;
         self.queue.take_fresh();
+        self.market.as_mut().map(Market::take_due);
         self.timers.set(Timer::Hold, None);
         // Under `onRulesError: baseline`, those on whom the hook fails play without it.
         let plays_alone = |ticket: &Handle| {
@@ -167,6 +169,7 @@ impl Engine {
                     continue;
                 }
                 match self.checked_match(&members, now, round)? {
+                    Some(proposal) if self.is_too_dear(members[0], &proposal, round)? => {}
                     Some(proposal) if self.defers(&proposal, round) => {}
                     Some(proposal) => self.propose(proposal, round),
                     None => refused.push(members),
@@ -182,6 +185,7 @@ impl Engine {
     /// The match of these tickets, if the pool's settings and the other hooks allow one.
     fn checked_match(&mut self, members: &[Handle], now: Time, round: &mut Round) -> Result<Option<Proposal>, Stop> {
         let mut search = Search::new(&self.queue, now, self.runner.as_mut());
+        search.pricing = self.market.as_ref().map(|market| Pricing::new(market, &self.queue, members[0], now));
         let mut budget = search.budget();
         let builder = MatchBuilder::of(search.context, search.queue.constraints(), members, &mut budget);
         let formed = builder.and_then(|mut builder| builder.finish(Goal::BestTeams, &mut budget));

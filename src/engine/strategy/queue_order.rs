@@ -63,7 +63,7 @@ impl Engine {
         let mut is_first = true;
         // Growing the list as it fills would be serial work, in a round that is otherwise parallel.
         round.proposals.reserve(self.pass.anchors.len().min(round.tickets_left()) / self.queue.seats().max);
-        while !self.pass.is_over() && (std::mem::take(&mut is_first) || !round.is_spent()) {
+        while self.pass.has_turns() && (std::mem::take(&mut is_first) || !round.is_spent()) {
             self.maintain_index(now, round);
             if self.a_sleeper_is_next() {
                 self.wake_next(now, round)?;
@@ -71,7 +71,12 @@ impl Engine {
             }
             // With rules, a round's first anchor goes alone, so that the round gets somewhere however slow they are.
             let needs_hooks = self.runner.as_ref().is_some_and(|runner| round.tickets == 0 || !runner.only_vets());
-            if needs_hooks || solo > 0 || self.pass.anchors.len() < PARALLEL_FROM / 2 || !self.pass.wakers.is_empty() {
+            if needs_hooks
+                || self.market.is_some()
+                || solo > 0
+                || self.pass.anchors.len() < PARALLEL_FROM / 2
+                || !self.pass.wakers.is_empty()
+            {
                 solo = solo.saturating_sub(1);
                 if let Some(anchor) = self.pass.anchors.pop_front().filter(|anchor| self.has_turn(*anchor)) {
                     self.take_turn(anchor, self.scope(anchor, now), now, round)?;
@@ -101,9 +106,11 @@ impl Engine {
 
     pub(super) fn take_turn(&mut self, anchor: Handle, scope: Scope, now: Time, round: &mut Round) -> Result<(), Stop> {
         let first_of_round = round.tickets == 0;
-        let mut search = Search::new(&self.queue, now, self.runner.as_mut());
-        search.scope = scope;
-        let attempt = search.attempt(anchor, &mut self.scratch);
+        let attempt = self.priced_attempt(anchor, now).unwrap_or_else(|| {
+            let mut search = Search::new(&self.queue, now, self.runner.as_mut());
+            search.scope = scope;
+            search.attempt(anchor, &mut self.scratch)
+        });
         match (&attempt.outcome, scope) {
             (Outcome::Found(proposal), _) => self.patience.note_match(&self.queue.context(now), anchor, proposal),
             (Outcome::Unknown(Doubt::Postponed), _) => self.postpone(anchor, scope, now),
@@ -120,7 +127,7 @@ impl Engine {
 
     /// Whether an anchor in the line has neither left nor been shown to have no match.
     #[inline]
-    fn has_turn(&self, anchor: Handle) -> bool {
+    pub(super) fn has_turn(&self, anchor: Handle) -> bool {
         self.is_in_pass(anchor) && !self.queue.is_asleep(anchor)
     }
 

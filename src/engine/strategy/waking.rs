@@ -133,7 +133,7 @@ impl Engine {
     /// False if there are no sleepers, or if it has woken them all.
     fn must_choose_whom_to_wake(&mut self, fresh: &[Handle]) -> bool {
         if fresh.len() >= WAKE_ALL_FROM.max(self.queue.sleepers()) {
-            self.queue.reopen_all();
+            self.wake_all();
         }
         self.queue.sleepers() > 0
     }
@@ -196,7 +196,8 @@ impl Engine {
             return Ok(());
         }
         // While a role is scarce, a surplus player far from the others would spend its takers on a loose match.
-        let is_hasty = !self.queue.scarce_needs().is_empty() && !self.queue.ticket(sleeper).is_reserved;
+        let is_hasty =
+            self.market.is_none() && !self.queue.scarce_needs().is_empty() && !self.queue.ticket(sleeper).is_reserved;
         let scope = if is_hasty { Scope::FirstTry } else { self.scope(sleeper, now) };
         self.take_turn(sleeper, scope, now, round)
     }

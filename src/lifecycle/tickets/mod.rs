@@ -6,7 +6,7 @@ mod status;
 pub mod submission;
 mod transitions;
 
-pub use self::status::{describe, estimate_wait};
+pub use self::status::describe;
 pub(super) use self::status::{describe_ready_check, status, wrong_state};
 pub use self::transitions::{Reading, check_owner, find_own, id_chosen_by, of_player, read, set_preference};
 pub(super) use self::transitions::{end, renew, sweep};

@@ -1,9 +1,7 @@
 //! What a caller is told of a ticket.
 
-use std::time::Duration;
-
 use crate::lifecycle::{Halt, Refusal, Transaction};
-use crate::model::{Profile, Time, WaitModel};
+use crate::model::Time;
 use crate::wire::internal::{MatchRecord, TicketRecord};
 use crate::wire::timestamp;
 use crate::wire::v1::{self, TicketState};
@@ -34,17 +32,6 @@ pub fn describe(id: &str, record: &TicketRecord, matched: Option<MatchRecord>, n
         backoff_end_time: Some(Time(record.backoff_until)).filter(|end| is_waiting && now < *end).map(timestamp),
         ..v1::TicketStatus::default()
     }
-}
-
-/// The wait still to come, by tickets like this one. For one that has outlasted those, it is the median of the rising
-/// `recent` waits that are longer. One that has outlasted them all is taken to have as long again to go.
-pub fn estimate_wait(model: &WaitModel, profile: &Profile, recent: &[f64], waited: Duration) -> Option<f64> {
-    if let Some(estimate) = model.estimate(profile, waited) {
-        return Some(estimate);
-    }
-    let waited = waited.as_secs_f64();
-    let longer = &recent[recent.partition_point(|wait| *wait < waited)..];
-    recent.first().map(|_| longer.get(longer.len() / 2).map_or(waited, |end| end - waited))
 }
 
 pub fn wrong_state(id: &str, record: &TicketRecord, consequence: &str) -> Halt {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use self::summary::Summary;
 pub use self::summary::{Circumstances, shortage_in_words};
-use crate::engine::{Diagnosis, Examined, Obstacle, Symbol};
+use crate::engine::{Diagnosis, Examined, Hold, Obstacle, Symbol};
 use crate::model::limits::EXPLAINED_CANDIDATES;
 use crate::model::{Attributes, Entry, Form, PoolSettings, Requirement, Scalar, Text, Ticket, Time, evenly_spaced};
 use crate::wire::timestamp;
@@ -36,7 +36,15 @@ pub fn explanation_to_wire(
     let main_obstacle =
         counted(&sample(&helpers, EXPLAINED_CANDIDATES), entries, pool, circumstances.now).into_iter().next();
 
-    let summary = Summary { diagnosis, pool, circumstances };
+    let longest_hold = pool.max_age_of(&entries[0].ticket).map_or(pool.max_hold, |age| age.min(pool.max_hold));
+    let hold_end = entries[0].submitted_at + longest_hold;
+    let hold = |hold: &Hold| v1::Hold {
+        cost_seconds: hold.cost_seconds,
+        gaps: hold.gaps.iter().map(|(attribute, gap)| (attribute.to_string(), *gap)).collect(),
+        region: hold.region.to_string(),
+        end_time: Some(timestamp(hold_end)),
+    };
+    let summary = Summary { diagnosis, pool, circumstances, hold_end };
     v1::Explanation {
         status: None,
         summary: summary.in_words(compatible.len(), main_obstacle.as_ref()),
@@ -51,6 +59,7 @@ pub fn explanation_to_wire(
         smallest_match_players: diagnosis.smallest_match as u32,
         missing_players: diagnosis.missing_players as u32,
         short_roles: diagnosis.short_roles.iter().map(|(role, short)| (role.to_string(), *short as u32)).collect(),
+        hold: diagnosis.hold.as_ref().map(hold),
         next_widening_time: diagnosis.next_widening.map(timestamp),
     }
 }

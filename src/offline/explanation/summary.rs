@@ -1,7 +1,7 @@
 //! What a diagnosis comes to, in words.
 
-use crate::engine::{Breach, Diagnosis, Doubt, Lack, Prospect};
-use crate::model::{Measure, Over, PoolSettings, Strategy, Text, Time};
+use crate::engine::{Breach, Diagnosis, Doubt, Hold, Lack, Prospect};
+use crate::model::{LATENCY, Measure, Over, PoolSettings, PriceKind, Strategy, Text, Time};
 use crate::wire::v1;
 
 /// What a summary needs beyond the diagnosis.
@@ -56,6 +56,8 @@ pub struct Summary<'a> {
     pub diagnosis: &'a Diagnosis,
     pub pool: &'a PoolSettings,
     pub circumstances: &'a Circumstances,
+    /// When a priced pool stops holding the ticket.
+    pub hold_end: Time,
 }
 
 impl Summary<'_> {
@@ -129,6 +131,7 @@ impl Summary<'_> {
             Prospect::Match { .. } if self.diagnosis.is_deferred_for_a_reservation => {
                 "A short match is possible. It is held, by reserveAfterSeconds, for an older ticket that needs its players."
             }
+            Prospect::Match { .. } if let Some(hold) = &self.diagnosis.hold => return self.hold_in_words(hold),
             Prospect::Match { .. } if self.pool.strategy == Strategy::LookAhead => {
                 "A match is possible. Look-ahead is holding out for more players, or has chosen others first."
             }
@@ -149,6 +152,23 @@ impl Summary<'_> {
             Prospect::Unknown(Doubt::RulesFailed) => "The rules module gave no answer.",
         };
         verdict.to_owned()
+    }
+
+    fn hold_in_words(&self, Hold { cost_seconds, gaps, region }: &Hold) -> String {
+        let gap_in_words = |(attribute, gap): &(Text, f64)| match attribute.as_str() {
+            LATENCY => format!("{gap:.0} ms beyond each player's best region"),
+            _ if self.pool.prices(PriceKind::Text).any(|price| price.attribute == attribute) => {
+                format!("{:.0}% who differ in {attribute:?}", 100.0 * gap)
+            }
+            _ => format!("a gap of {} in {attribute:?}", (gap * 10.0).round() / 10.0),
+        };
+        let gaps = gaps.iter().map(gap_in_words).collect::<Vec<_>>().join(" and ");
+        let place = if region.is_empty() { String::new() } else { format!(" in {region:?}") };
+        let seconds_left = self.hold_end.since(self.circumstances.now).as_secs_f64().ceil();
+        format!(
+            "It is held for a closer match, for {seconds_left} s more at most. It could have one now{place}, \
+             which would cost each player {cost_seconds:.0} s: {gaps}."
+        )
     }
 
     fn measure_in_words(&self, measure: &Measure) -> String {

@@ -7,8 +7,8 @@ use prost_types::value::Kind;
 use super::arrival_times::ArrivalTimes;
 use crate::config::{Cell, Config, Contents, FileError, LIST_SEPARATOR, Sheet, TextFile};
 use crate::model::{Form, Invalid, PoolSettings, Scalar, Time};
+use crate::offline::Script;
 use crate::offline::behaviour::TRUE_SKILL;
-use crate::offline::{Answers, Script};
 use crate::settings::settings_from_wire;
 use crate::wire::internal::Event;
 use crate::wire::internal::event::Action;
@@ -39,7 +39,7 @@ pub fn read_arrivals(file: &TextFile, pool: &str, config: &Config) -> Result<Scr
         }
     }
     events.sort_by_key(|(at, _)| *at);
-    Ok(Script::new(events, if is_json { Answers::Scripted } else { Answers::Automatic }))
+    Ok(Script::new(events))
 }
 
 fn read_event(event: Event) -> Result<(Time, Action), Invalid> {

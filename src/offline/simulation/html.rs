@@ -2,44 +2,73 @@
 
 use plotters::prelude::*;
 
-use super::report::{Fate, Report, Tally};
+use super::report::{Fate, Figures, Report, Tally};
+use super::tables::{Table, table_of_runs};
 use crate::offline::statistics::{percentile, sorted};
 
 /// Told apart by those who are colour-blind too.
-const COLOURS: [RGBColor; 2] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0)];
+const COLOURS: [RGBColor; 8] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(0, 0, 0),
+    RGBColor(130, 130, 130),
+];
 const PLOT_SIZE: (u32, u32) = (520, 300);
 /// How many points a plot of medians has.
 const BUCKETS: usize = 16;
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;max-width:1080px;margin:2em auto;padding:0 1em;color:#222;background:#fff}\
-    table{font-size:14px;border-collapse:collapse;font-variant-numeric:tabular-nums}th,td{padding:.15em .45em;text-align:right;white-space:nowrap}\
+    table{font-size:14px;border-collapse:collapse;font-variant-numeric:tabular-nums;margin-bottom:1em}th,td{padding:.15em .45em;text-align:right;white-space:nowrap}\
     td:first-child{text-align:left}tr:first-child{border-bottom:1px solid #999}section{overflow-x:auto}h2{font-size:1.1em;margin-bottom:0}\
     main{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(100%,420px),1fr));gap:1em}nav{margin:2em 0 1em;font-weight:600}nav span{margin-right:2em}\
-    figure{margin:0}figcaption{font-weight:600}svg{width:100%;height:auto}";
+    figure{margin:0}figcaption{font-weight:600}figure span{margin-right:1em;white-space:nowrap}svg{width:100%;height:auto}";
 
 const KEY: &str = "Left: cancelled or declined. Waiting: when the run ended. Spread: the standard deviation of skill in a match. \
-    Team gap: between the teams' mean skills. Skips: how often look-ahead passed a ticket over.";
+    Team gap: between the teams' mean skills. Skips: how often look-ahead passed a ticket over. \
+    Latency: the mean to the match's region. Size: the players in a match.";
 
 type Line = Vec<(f64, f64)>;
 
-/// The page of one run, or of two side by side.
+/// The page of one run, or of several side by side.
 pub fn page(runs: &[(Report, Tally)]) -> String {
-    let sections = runs.iter().zip(COLOURS).map(|((report, _), RGBColor(red, green, blue))| {
-        let row = |(index, row): (usize, &Vec<String>)| {
-            let tag = if index == 0 { "th" } else { "td" };
-            format!("<tr>{}</tr>", row.iter().map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect::<String>())
-        };
-        let table = |rows: Vec<Vec<String>>| format!("<table>{}</table>", rows.iter().enumerate().map(row).collect::<String>());
-        let tables: String = [report.table(), report.table_of_ratings()].into_iter().filter(|rows| !rows.is_empty()).map(table).collect();
-        let (name, summary) = (escape(&report.name), escape(&report.summary()));
-        format!("<section><h2 style=\"color:rgb({red},{green},{blue})\">&#9644; {name}</h2><p>{summary}</p>{tables}</section>")
-    });
-    let legend = runs.iter().zip(COLOURS).map(|((report, _), RGBColor(red, green, blue))| {
-        format!("<span style=\"color:rgb({red},{green},{blue})\">&#9644; {}</span>", escape(&report.name))
-    });
+    let section = |(index, (report, _)): (usize, &(Report, Tally))| {
+        let tables: String = report.tables().iter().map(table).collect();
+        format!(
+            "<section><h2>{}</h2><p>{}</p>{tables}</section>",
+            key_of((index, &report.name)),
+            escape(&report.summary())
+        )
+    };
+    let overview = (runs.len() > 2)
+        .then(|| format!("<section>{}</section>", table(&table_of_runs(runs.iter().map(|(report, _)| report)))));
+    let sections = overview.into_iter().chain(runs.iter().enumerate().map(section));
+    let legend = runs.iter().map(|(report, _)| &report.name).enumerate().map(key_of);
     let lines = |line: &dyn Fn(&Tally) -> Line| runs.iter().map(|(_, tally)| line(tally)).collect::<Vec<_>>();
     let hours = |tally: &Tally, fate: &Fate| fate.arrived.since(tally.tickets[0].arrived).as_secs_f64() / 3600.0;
+    let against_the_wait = |closeness: fn(&Figures) -> Option<f64>| {
+        let point = |figures: &Figures| Some((figures.mean_wait_seconds?, closeness(figures)?));
+        runs.iter()
+            .filter(|_| runs.len() > 1)
+            .map(|(report, _)| Line::from_iter(point(&report.all)))
+            .collect::<Vec<_>>()
+    };
     let figures = [
+        figure(
+            "Wait against closeness",
+            "mean wait, seconds",
+            "mean skill spread",
+            &against_the_wait(|all| all.mean_skill_spread),
+        ),
+        figure(
+            "Wait against latency",
+            "mean wait, seconds",
+            "mean latency, ms",
+            &against_the_wait(|all| all.mean_latency_ms),
+        ),
         figure(
             "Waits",
             "seconds",
@@ -57,6 +86,18 @@ pub fn page(runs: &[(Report, Tally)]) -> String {
             "gap in mean skill",
             "% of matches within",
             &lines(&|tally| shares(tally.matches.iter().filter_map(|one| one.team_gap))),
+        ),
+        figure(
+            "Latency",
+            "ms",
+            "% of tickets within",
+            &lines(&|tally| shares(tally.tickets.iter().filter_map(|fate| fate.latency_ms))),
+        ),
+        figure(
+            "Match size",
+            "players",
+            "% of matches within",
+            &lines(&|tally| sizes(tally.matches.iter().filter_map(|one| one.players))),
         ),
         figure(
             "Wait by skill",
@@ -83,8 +124,52 @@ pub fn page(runs: &[(Report, Tally)]) -> String {
          <p>{KEY}</p><nav>{}</nav><main>{}</main></html>\n",
         sections.collect::<String>(),
         legend.collect::<String>(),
-        figures.into_iter().flatten().collect::<String>(),
+        figures
+            .into_iter()
+            .flatten()
+            .chain(runs.iter().take(2).flat_map(|run| figures_of_splits(run, runs.len())))
+            .collect::<String>(),
     )
+}
+
+/// For each split, its groups' waits and latencies.
+fn figures_of_splits((report, tally): &(Report, Tally), runs: usize) -> Vec<String> {
+    let mut figures = Vec::new();
+    for (name, groups) in tally.splits.groups() {
+        let keys: String = groups.iter().map(|(label, _)| label).enumerate().map(key_of).collect();
+        let whose = if runs > 1 { format!("{name}, {}", report.name) } else { name.to_owned() };
+        let mut plot = |what: &str, unit: &str, value: fn(&Fate) -> Option<f64>| {
+            let line = |(_, places): &(String, Vec<usize>)| {
+                shares(places.iter().filter_map(|place| value(&tally.tickets[*place])))
+            };
+            let plot = svg(unit, "% of matched tickets within", &groups.iter().map(line).collect::<Vec<_>>());
+            figures.extend(plot.map(|plot| {
+                format!("<figure><figcaption>{what} by {}</figcaption>{keys}{plot}</figure>", escape(&whose))
+            }));
+        };
+        plot("Waits", "seconds", |fate| fate.wait);
+        plot("Latency", "ms", |fate| fate.latency_ms);
+    }
+    figures
+}
+
+fn table(rows: &Table) -> String {
+    let row = |(index, row): (usize, &Vec<String>)| {
+        let tag = if index == 0 { "th" } else { "td" };
+        format!("<tr>{}</tr>", row.iter().map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect::<String>())
+    };
+    format!("<table>{}</table>", rows.iter().enumerate().map(row).collect::<String>())
+}
+
+/// A name in the colour of its line.
+fn key_of((line, name): (usize, &String)) -> String {
+    let RGBColor(red, green, blue) = COLOURS[line % COLOURS.len()];
+    format!("<span style=\"color:rgb({red},{green},{blue})\">&#9644; {}</span>", escape(name))
+}
+
+/// Nothing if all matches have one size.
+fn sizes(players: impl Iterator<Item = f64>) -> Line {
+    Some(shares(players)).filter(|line| line.iter().any(|point| point.0 != line[0].0)).unwrap_or_default()
 }
 
 fn settling(report: &Report) -> Line {
@@ -112,6 +197,10 @@ fn median_waits(tally: &Tally, key: impl Fn(&Fate) -> f64) -> Line {
 
 /// `None` if there is nothing to plot.
 fn figure(title: &str, x_label: &str, y_label: &str, lines: &[Line]) -> Option<String> {
+    Some(format!("<figure><figcaption>{title}</figcaption>{}</figure>", svg(x_label, y_label, lines)?))
+}
+
+fn svg(x_label: &str, y_label: &str, lines: &[Line]) -> Option<String> {
     let (xs, ys): (Vec<_>, Vec<_>) = lines.iter().flatten().copied().unzip();
     let (xs, ys) = (sorted(xs.into_iter()), sorted(ys.into_iter()));
     let (left, right, top) = (*xs.first()?, *xs.last()?, *ys.last()?);
@@ -131,12 +220,13 @@ fn figure(title: &str, x_label: &str, y_label: &str, lines: &[Line]) -> Option<S
         mesh.x_label_formatter(&tick).y_label_formatter(&tick);
         mesh.x_desc(x_label).y_desc(y_label).x_labels(7).y_labels(6).max_light_lines(0).bold_line_style(BLACK.mix(0.1));
         mesh.label_style(("sans-serif", 15)).axis_desc_style(("sans-serif", 16)).draw().ok()?;
-        for (line, colour) in lines.iter().zip(COLOURS) {
-            chart.draw_series(LineSeries::new(line.iter().copied(), colour.stroke_width(2))).ok()?;
+        for (line, colour) in lines.iter().zip(COLOURS.iter().cycle()) {
+            let series = LineSeries::new(line.iter().copied(), colour.filled().stroke_width(2));
+            chart.draw_series(series.point_size(if line.len() == 1 { 5 } else { 0 })).ok()?;
         }
         area.present().ok()?;
     }
-    Some(format!("<figure><figcaption>{title}</figcaption>{svg}</figure>"))
+    Some(svg)
 }
 
 fn escape(text: &str) -> String {

@@ -4,12 +4,11 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::ladder::{LadderReport, LadderTally};
+use super::splits::{Splits, bands};
 use crate::model::{Text, Time};
 use crate::offline::Happening;
 use crate::offline::statistics::{mean, percentile, sorted};
 use crate::wire::v1::{self, TicketState};
-
-const BANDS: usize = 5;
 
 /// A ticket that has not ended.
 struct Live {
@@ -18,6 +17,8 @@ struct Live {
     skills: Vec<f64>,
     /// What each of its players counts at in a team.
     team_skill: f64,
+    /// Of each player who gives any.
+    latencies: Vec<Vec<(Text, f64)>>,
 }
 
 /// Follows a run, and keeps what a report needs.
@@ -25,6 +26,7 @@ struct Live {
 pub struct Tally {
     pub(super) tickets: Vec<Fate>,
     pub(super) matches: Vec<Quality>,
+    pub splits: Splits,
     live: HashMap<Text, Live>,
     released: usize,
     ladder: LadderTally,
@@ -54,6 +56,8 @@ pub(super) struct Fate {
     state: TicketState,
     /// Set if it was matched.
     pub wait: Option<f64>,
+    /// Its players' mean, to their match's region.
+    pub latency_ms: Option<f64>,
     skips: u32,
     quality: Option<Quality>,
 }
@@ -64,6 +68,8 @@ pub(super) struct Quality {
     pub spread: f64,
     /// Between the highest and lowest team's mean skill.
     pub team_gap: Option<f64>,
+    /// A backfill's match has only its newcomers, and so no size.
+    pub players: Option<f64>,
     strict_unmet: usize,
 }
 
@@ -86,9 +92,16 @@ pub struct Report {
     /// Set if any player is strict.
     pub strict: Option<Figures>,
     pub casual: Option<Figures>,
+    pub splits: Vec<SplitFigures>,
     pub hooks: Vec<HookFigures>,
     /// Set if any games were played.
     pub ratings: Option<LadderReport>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SplitFigures {
+    pub by: String,
+    pub groups: Vec<Figures>,
 }
 
 /// The figures of some tickets. Waits and quality are of those that were matched.
@@ -108,11 +121,18 @@ pub struct Figures {
     pub p99_wait_seconds: Option<f64>,
     pub mean_skill_spread: Option<f64>,
     pub mean_team_gap: Option<f64>,
+    pub mean_latency_ms: Option<f64>,
+    pub p90_latency_ms: Option<f64>,
+    pub mean_match_players: Option<f64>,
     pub mean_skips: Option<f64>,
     pub most_skips: u32,
 }
 
 impl Tally {
+    pub fn split_by(names: &[String]) -> Self {
+        Self { splits: Splits::by(names), ..Self::default() }
+    }
+
     pub fn note(&mut self, now: Time, happening: &Happening) {
         match *happening {
             Happening::Progress | Happening::Counted(_) => {}
@@ -120,7 +140,14 @@ impl Tally {
                 let skills: Vec<_> = (0..ticket.seats()).map(|index| ticket.skill(index, settings)).collect();
                 let skill = mean(skills.iter().copied()).unwrap_or_default();
                 let team_skill = ticket.party_skill(settings).unwrap_or(skill);
-                self.live.insert(ticket.id.clone(), Live { place: self.tickets.len(), skills, team_skill });
+                let latencies = ticket
+                    .players
+                    .iter()
+                    .map(|player| player.latencies.clone())
+                    .filter(|own| !own.is_empty())
+                    .collect();
+                self.live.insert(ticket.id.clone(), Live { place: self.tickets.len(), skills, team_skill, latencies });
+                self.splits.note(ticket, settings);
                 self.tickets.push(Fate {
                     arrived: now,
                     skill,
@@ -128,6 +155,7 @@ impl Tally {
                     estimate,
                     state: TicketState::Waiting,
                     wait: None,
+                    latency_ms: None,
                     skips: 0,
                     quality: None,
                 });
@@ -135,8 +163,13 @@ impl Tally {
             Happening::Matched(formed) => {
                 let quality = self.quality(formed);
                 self.matches.push(quality);
-                for Live { place, .. } in formed.ticket_ids.iter().filter_map(|id| self.live.get(id.as_str())) {
+                for Live { place, latencies, .. } in
+                    formed.ticket_ids.iter().filter_map(|id| self.live.get(id.as_str()))
+                {
                     let fate = &mut self.tickets[*place];
+                    fate.latency_ms = mean(
+                        latencies.iter().flatten().filter(|(region, _)| *region == formed.region).map(|(_, ms)| *ms),
+                    );
                     (fate.wait, fate.quality) = (Some(now.since(fate.arrived).as_secs_f64()), Some(quality));
                 }
             }
@@ -177,19 +210,21 @@ impl Tally {
             } else {
                 None
             },
+            players: formed.backfill_id.is_empty().then(|| skills().count() as f64),
             strict_unmet: formed.strict_unmet.len(),
         }
     }
 
     pub fn report(&self, name: &str) -> Report {
-        let mut by_skill: Vec<_> = self.tickets.iter().collect();
-        by_skill.sort_by(|a, b| a.skill.total_cmp(&b.skill));
-        let band = |band: &[&Fate]| {
-            let (low, high) = (band[0].skill, band[band.len() - 1].skill);
-            let digits = usize::from(high.abs() < 200.0);
-            Figures::of(format!("skill {low:.digits$} to {high:.digits$}"), band.iter().copied())
+        let figures = |(label, places): (String, Vec<usize>)| {
+            Figures::of(label, places.iter().map(|place| &self.tickets[*place]))
         };
-        let varied = by_skill.first().map(|fate| fate.skill) != by_skill.last().map(|fate| fate.skill);
+        let varied = self.tickets.iter().any(|fate| fate.skill != self.tickets[0].skill);
+        let by_skill = bands(self.tickets.iter().map(|fate| fate.skill).zip(0..).filter(|_| varied).collect());
+        let split = |(by, groups): (&str, Vec<_>)| SplitFigures {
+            by: by.to_owned(),
+            groups: groups.into_iter().map(figures).collect(),
+        };
         let any_strict = self.tickets.iter().any(|fate| fate.strict);
         let temper = |label: &str, strict| {
             any_strict.then(|| Figures::of(label.into(), self.tickets.iter().filter(move |fate| fate.strict == strict)))
@@ -210,9 +245,11 @@ impl Tally {
                 // Over matches, so that a match of many tickets counts no more than one of a few parties.
                 mean_skill_spread: mean(self.matches.iter().map(|quality| quality.spread)),
                 mean_team_gap: mean(self.matches.iter().filter_map(|quality| quality.team_gap)),
+                mean_match_players: mean(self.matches.iter().filter_map(|quality| quality.players)),
                 ..Figures::of("all".into(), self.tickets.iter())
             },
-            bands: by_skill.chunks(by_skill.len().div_ceil(BANDS).max(1)).filter(|_| varied).map(band).collect(),
+            bands: by_skill.into_iter().map(|(range, places)| figures((format!("skill {range}"), places))).collect(),
+            splits: self.splits.groups().into_iter().map(split).collect(),
             strict: temper("strict", true),
             casual: temper("casual", false),
             hooks: self.hooks.clone(),
@@ -224,6 +261,7 @@ impl Figures {
     fn of<'a>(label: String, fates: impl Iterator<Item = &'a Fate> + Clone) -> Self {
         let count = |states: &[TicketState]| fates.clone().filter(|fate| states.contains(&fate.state)).count();
         let waits = sorted(fates.clone().filter_map(|fate| fate.wait));
+        let latencies = sorted(fates.clone().filter_map(|fate| fate.latency_ms));
         Self {
             label,
             tickets: fates.clone().count(),
@@ -237,85 +275,11 @@ impl Figures {
             p99_wait_seconds: percentile(&waits, 0.99),
             mean_skill_spread: mean(fates.clone().filter_map(|fate| Some(fate.quality?.spread))),
             mean_team_gap: mean(fates.clone().filter_map(|fate| fate.quality?.team_gap)),
+            mean_latency_ms: mean(latencies.iter().copied()),
+            p90_latency_ms: percentile(&latencies, 0.9),
+            mean_match_players: mean(fates.clone().filter_map(|fate| fate.quality?.players)),
             mean_skips: mean(fates.clone().filter(|fate| fate.wait.is_some()).map(|fate| f64::from(fate.skips))),
             most_skips: fates.map(|fate| fate.skips).max().unwrap_or(0),
         }
-    }
-}
-
-impl Report {
-    /// A heading, and a row for each group of tickets.
-    pub fn table(&self) -> Vec<Vec<String>> {
-        let heading = [
-            "",
-            "tickets",
-            "matched",
-            "expired",
-            "left",
-            "waiting",
-            "wait p50",
-            "p90",
-            "p99",
-            "spread",
-            "team gap",
-            "skips",
-            "most skips",
-        ];
-        let shown = |value: Option<f64>, digits: usize, unit: &str| {
-            value.map_or_else(|| "-".into(), |value| format!("{value:.digits$}{unit}"))
-        };
-        let row = |figures: &Figures| {
-            let counts = [figures.tickets, figures.matched, figures.expired, figures.left, figures.still_waiting]
-                .map(|count| count.to_string());
-            let waits = [figures.p50_wait_seconds, figures.p90_wait_seconds, figures.p99_wait_seconds]
-                .map(|wait| shown(wait, 1, " s"));
-            let means =
-                [figures.mean_skill_spread, figures.mean_team_gap, figures.mean_skips].map(|mean| shown(mean, 2, ""));
-            [&[figures.label.clone()][..], &counts, &waits, &means, &[figures.most_skips.to_string()]].concat()
-        };
-        let groups = std::iter::once(&self.all).chain(&self.bands).chain(&self.casual).chain(&self.strict);
-        std::iter::once(heading.map(String::from).to_vec()).chain(groups.map(row)).collect()
-    }
-
-    /// A heading, and a row for each hook that was called. Empty if none was.
-    pub fn table_of_hooks(&self) -> Vec<Vec<String>> {
-        let row = |HookFigures { pool, hook, calls, failures, last_error }: &HookFigures| {
-            let cause = last_error
-                .iter()
-                .flat_map(|text| text.lines())
-                .filter(|line| !line.starts_with("  in "))
-                .collect::<Vec<_>>();
-            vec![format!("{hook} in {pool}"), calls.to_string(), failures.to_string(), cause.join(" ")]
-        };
-        let heading = self.hooks.first().map(|_| ["hook", "calls", "failures", ""].map(String::from).to_vec());
-        heading.into_iter().chain(self.hooks.iter().map(row)).collect()
-    }
-
-    pub fn table_of_ratings(&self) -> Vec<Vec<String>> {
-        self.ratings.as_ref().map(LadderReport::table).unwrap_or_default()
-    }
-
-    /// What the table does not say.
-    pub fn summary(&self) -> String {
-        let mut parts = vec![format!("{} {}", self.matches, if self.matches == 1 { "match" } else { "matches" })];
-        parts.extend((self.released > 0).then(|| format!("released: {}", self.released)));
-        parts.extend(self.ratings.as_ref().and_then(LadderReport::summary));
-        let is_flat = self.bands.is_empty() && self.all.tickets > 1;
-        parts.extend(is_flat.then(|| "every ticket has the same skill, so check skillAttribute".to_owned()));
-        parts.extend(
-            (self.strict_unmet > 0).then(|| format!("strict players who ran out of patience: {}", self.strict_unmet)),
-        );
-        parts.extend(
-            self.median_estimate_error_seconds
-                .map(|error| format!("wait estimates were off by a median of {error:.1} s")),
-        );
-        parts.extend(
-            self.first_refusal
-                .as_ref()
-                .map(|first| format!("events refused: {}, the first being {first}", self.refused)),
-        );
-        let failures: u64 = self.hooks.iter().map(|hook| hook.failures).sum();
-        parts.extend((failures > 0).then(|| format!("hook failures: {failures}")));
-        parts.join("; ")
     }
 }

@@ -94,13 +94,13 @@ def test_an_explanation_gives_the_real_deadline_the_range_allowed_and_the_smalle
 def test_an_explanation_shows_a_hold_for_as_long_as_the_server_reports_it(node, visit):
     [id] = queue_up(node, new_pool(node, **IDLE), 1)
     end = datetime.now(UTC) + timedelta(hours=2)
-    hold = {"costSeconds": 45, "priceSeconds": 12, "endTime": end.isoformat()}
+    hold = {"costSeconds": 45, "gaps": {"skill": 150}, "endTime": end.isoformat()}
     held = node.call("ExplainTicket", {"id": id}) | {"hold": hold}
     board = visit(node)
     board.page.route("**/ExplainTicket", lambda route: route.fulfill(json=held))
     board.go("tickets", ticket=id)
     expect(board.tile("Cost of its best match now")).to_have_text("45 s")
-    expect(board.tile("Expected cost of waiting")).to_have_text("12 s")
+    expect(board.tile("Gap in skill")).to_have_text("150")
     expect(board.tile("Hold ends at the latest")).to_have_text(re.compile(r"in 2\sh"))
     board.page.unroute("**/ExplainTicket")
     expect(board.card("Held for a closer match")).to_be_hidden()

@@ -107,10 +107,10 @@ fn a_reserved_ticket_plays_though_a_round_hook_prefers_others() {
 
 #[test]
 fn a_ticket_at_its_last_call_waits_neither_for_gathering_nor_for_a_default_fill_wait() {
-    let mortal = json!({"at": 100, "submit": {"id": "a", "maxAgeSeconds": 10}});
+    let mortal = json!({"at": 0, "submit": {"id": "a", "maxAgeSeconds": 10}});
     for (strategy, _) in Strategy::NAMES {
         for settings in [json!({"gatherSeconds": 5}), json!({"matchSize": 8, "minMatchSize": 2})] {
-            for (comes, plays) in [(108.9, 109.0), (109.5, 109.5)] {
+            for (comes, plays) in [(8.9, 9.0), (9.5, 9.5)] {
                 let pool = pool("game", &merged(&settings, &json!({"strategy": strategy})), "");
                 let formed = matches(pool, &[mortal.clone(), submit(comes, "b", json!({}))]);
                 assert_eq!(formed, [(plays, vec!["a".into(), "b".into()])], "{strategy} with {settings}");

@@ -9,7 +9,7 @@ use super::native_rules;
 use crate::config::{Config, TextFile};
 use crate::model::Time;
 use crate::offline::simulation::{Estimates, play, read_arrivals};
-use crate::offline::{Happening, OfflinePool};
+use crate::offline::{Answers, Happening, OfflinePool, Script};
 use crate::settings::check_new_settings;
 use crate::wire::v1::{self, TicketState};
 use crate::wire::{Document, to_json_value};
@@ -35,7 +35,7 @@ pub fn submit(at: f64, id: &str, attributes: Json) -> Json {
 }
 
 /// A line for each match, expiry and refusal, as `simulate --events` prints them. Unnamed tickets go to the pool "game".
-pub fn simulate(pools: Vec<OfflinePool>, events: &[Json]) -> Vec<Json> {
+pub fn simulate(pools: Vec<OfflinePool>, events: &[Json], answers: Answers) -> Vec<Json> {
     let file = TextFile::decode(Path::new("events"), json!(events).to_string().into()).unwrap();
     let (config, mut lines) = (Config::default(), Vec::new());
     let mut observer = |now: Time, happening: Happening| {
@@ -50,8 +50,14 @@ pub fn simulate(pools: Vec<OfflinePool>, events: &[Json]) -> Vec<Json> {
         }
         Ok(())
     };
-    play(pools, config.node.retain, &read_arrivals(&file, "game", &config).unwrap(), Estimates::Skipped, &mut observer)
-        .unwrap();
+    play(
+        pools,
+        config.node.retain,
+        &Script { answers, ..read_arrivals(&file, "game", &config).unwrap() },
+        Estimates::Skipped,
+        &mut observer,
+    )
+    .unwrap();
     lines
 }
 
@@ -62,5 +68,5 @@ pub fn matches(pool: OfflinePool, events: &[Json]) -> Vec<(f64, Vec<String>)> {
         ids.sort();
         Some((line["at"].as_f64()?, ids))
     };
-    simulate(vec![pool], events).into_iter().filter_map(summed_up).collect()
+    simulate(vec![pool], events, Answers::Automatic).into_iter().filter_map(summed_up).collect()
 }

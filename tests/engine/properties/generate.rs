@@ -159,6 +159,7 @@ impl Generator {
 
     fn affinity(&mut self) -> Affinity {
         Affinity {
+            worth_seconds: None,
             attribute: NUMBERS[self.dice.usize(..4)].into(),
             margin: if self.happens(0.1) { 0.0 } else { self.span() },
             weight: [1.0, 1.0, 0.3, 0.0, -0.5][self.dice.usize(..5)],

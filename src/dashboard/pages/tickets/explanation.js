@@ -119,14 +119,24 @@ function estimateOf({ estimatedWaitSeconds: seconds, maxAgeTime }) {
   return isTooLate ? "likely to reach its deadline first" : `about ${duration(seconds)} to go, by recent matches`;
 }
 
+/**
+ * @param {[string, number]} gap
+ * @returns {[string, string]}
+ */
+function gapFact([attribute, gap]) {
+  if (attribute === "$latencyMs") return ["Latency beyond each player's best", `${Math.round(gap)} ms`];
+  return [`Gap in ${attribute}`, String(Number(gap.toPrecision(3)))];
+}
+
 /** @param {Hold} hold */
-function holdCard({ costSeconds = 0, priceSeconds = 0, endTime }) {
+function holdCard({ costSeconds = 0, gaps = {}, region, endTime }) {
   return card(
     "Held for a closer match",
     undefined,
     facts([
       ["Cost of its best match now", duration(costSeconds)],
-      ["Expected cost of waiting", duration(priceSeconds)],
+      ...Object.entries(gaps).map(gapFact),
+      ["Where it would play", region || "anywhere"],
       ["Hold ends at the latest", until(endTime)],
     ]),
     el("p", { class: "muted" }, "Costs are for each player, in the waiting time that the pool's affinities are worth."),

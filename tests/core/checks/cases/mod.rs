@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::simulating::{merged, pool, simulate};
 use crate::model::{Choice, Strategy};
+use crate::offline::Answers;
 
 macro_rules! case_files {
     ($($name:ident),*) => {$(
@@ -36,7 +37,8 @@ fn check(case: &Json) {
             let prompt = json!({"strategy": strategy, "gatherSeconds": 0, "lookAheadWaitSeconds": 0});
             let pools =
                 settings.as_object().unwrap().iter().map(|(name, own)| pool(name, &merged(&prompt, own), hooks));
-            let lines: Vec<_> = simulate(pools.collect(), &events).into_iter().map(described).collect();
+            let lines: Vec<_> =
+                simulate(pools.collect(), &events, Answers::Scripted).into_iter().map(described).collect();
             let expected = case["expected"].as_array().unwrap();
             let agrees = |(line, wanted): (&Json, &Json)| {
                 wanted
