@@ -3,6 +3,7 @@
 #[path = "../common/normal.rs"]
 mod normal;
 mod players;
+mod quality;
 #[path = "../common/report.rs"]
 mod report;
 
@@ -26,7 +27,13 @@ struct Game {
 }
 
 fn main() {
-    report::run(&[("games", games), ("constraints", constraints), ("judge", judge), ("surplus", surplus)]);
+    report::run(&[
+        ("quality", quality::quality),
+        ("games", games),
+        ("constraints", constraints),
+        ("judge", judge),
+        ("surplus", surplus),
+    ]);
 }
 
 fn skill_window(first: u32, steps: &[(u32, u32)]) -> Value {

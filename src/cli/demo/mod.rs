@@ -21,7 +21,7 @@ use crate::wire::v1;
 const CONFIG: &str = r#"{
   "listenEndpoint": "127.0.0.1:0", "dataDir": null,
   "pools": {
-    "duel": {"gatherSeconds": 0.5, "affinities": [{"attribute": "skill", "margin": 500}]},
+    "duel": {"affinities": [{"attribute": "skill", "margin": 100, "worthSeconds": 1}]},
     "squad": {"teams": [{"count": 2, "size": 4}], "strategy": "lookAhead", "lookAheadWaitSeconds": 2}
   }
 }"#;

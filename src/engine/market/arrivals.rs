@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
+use super::role_mix::RoleMix;
 use crate::engine::compiled::{CompiledTicket, Point, Symbol};
 use crate::model::Time;
 
@@ -16,15 +17,15 @@ const LEAST_EVIDENCE: usize = 8;
 const COUNTED_ONCE_IN: Duration = Duration::from_mins(2);
 /// The rate is that of the most of these arrivals that agree with the fewer, within so many standard errors.
 const RATE_WINDOWS: [usize; 3] = [16, 128, 512];
-const AGREEMENT: f64 = 3.0;
+const AGREEMENT: f64 = 4.0;
 /// Frontends submit in batches, so no rate is taken over less.
 const SHORTEST_WINDOW: Duration = Duration::from_secs(5);
 /// Traffic has stopped after this many usual intervals with no arrival. If it had lasted, it gets at least the pause.
 const STOPPED_AFTER: f64 = 12.0;
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 /// After a silence this many times as long, what came before it says nothing.
-const FORGOTTEN_AFTER: u32 = 4;
+const FORGOTTEN_AFTER: u32 = 8;
 
 #[derive(Default)]
 pub struct Arrivals {
@@ -33,6 +34,7 @@ pub struct Arrivals {
     /// When each of their first players last counted.
     counted: HashMap<Symbol, Time>,
     players: usize,
+    pub roles: RoleMix,
 }
 
 pub struct Arrival {
@@ -64,6 +66,7 @@ impl Arrivals {
         }
         self.counted.insert(player, time);
         self.players += ticket.seats();
+        self.roles.add(ticket);
         let arrival = Arrival { point: ticket.point().clone(), quoted: None, ticket: Box::new(ticket.clone()) };
         self.recent.insert(self.recent.partition_point(|other| other.time() <= time), arrival);
         while self.recent.len() > MOST_REMEMBERED || self.recent[0].time() + REMEMBERED_FOR < time {
@@ -130,6 +133,7 @@ impl Arrivals {
     fn remove(&mut self, place: usize) {
         let Some(Arrival { ticket, .. }) = self.recent.remove(place) else { return };
         self.players -= ticket.seats();
+        self.roles.remove(&ticket);
         if self.counted.get(&ticket.players[0].id) == Some(&ticket.submitted_at) {
             self.counted.remove(&ticket.players[0].id);
         }

@@ -3,6 +3,7 @@
 mod arrivals;
 mod pricing;
 mod quote;
+mod role_mix;
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
@@ -13,6 +14,7 @@ use rayon::prelude::*;
 use self::arrivals::{Arrivals, MOST_REMEMBERED};
 pub use self::pricing::{Pricing, seconds_until_worth};
 use self::quote::{Quote, Quoter};
+use self::role_mix::{RoleMix, Tilts};
 use super::Handle;
 use super::compiled::CompiledTicket;
 use super::index::Rank;
@@ -30,10 +32,15 @@ pub struct Market {
     arrivals: Arrivals,
     /// Tickets per second. `None` while there is nothing to wait for.
     rate: Option<f64>,
+    /// There was something to wait for, and it has stopped coming.
+    has_dried_up: bool,
     /// By handle.
     listings: Vec<Listing>,
     /// The available tickets, by their positions.
     order: BTreeSet<(Rank, Handle)>,
+    /// Of those tickets.
+    roles: RoleMix,
+    tilts: Tilts,
     alarms: BTreeSet<(Time, Handle)>,
     /// Tickets that have come, or come back, since the last round.
     unlisted: Vec<Handle>,
@@ -57,7 +64,9 @@ impl Market {
 
     /// Takes a ticket out of the running. It keeps its quote, in case it comes back.
     pub fn withdraw(&mut self, handle: Handle, ticket: &CompiledTicket) {
-        self.order.remove(&(place_of(ticket), handle));
+        if self.order.remove(&(place_of(ticket), handle)) {
+            self.roles.remove(ticket);
+        }
         self.set_alarm(handle, None);
     }
 
@@ -76,6 +85,9 @@ impl Market {
             let ticket = queue.ticket(*handle);
             queue.is_available(*handle) && ticket.backfill().is_none() && self.order.insert((place_of(ticket), *handle))
         });
+        for handle in &new {
+            self.roles.add(queue.ticket(*handle));
+        }
         new
     }
 
@@ -88,7 +100,11 @@ impl Market {
         for handle in &unquoted {
             self.look_again(*handle, queue, now, None);
         }
+        if !queue.pool().roles.is_empty() {
+            self.tilts = Tilts::of(&self.roles, &self.arrivals.roles, queue.pool().roles.len());
+        }
         let rate = self.arrivals.rate(now, queue.seats().max).filter(|_| !queue.settings().max_hold.is_zero());
+        self.has_dried_up = rate.is_none() && (self.rate.is_some() || self.has_dried_up && unquoted.is_empty());
         match (std::mem::replace(&mut self.rate, rate), rate) {
             (Some(_), None) => self.due.extend(queue.available().chain(queue.backfills())),
             (None, Some(_)) => unquoted = queue.available().collect(),

@@ -11,11 +11,13 @@ use crate::model::Time;
 
 /// A long wait is evidence that a quote was too hopeful. After this long, the price has risen by this share of it.
 const IMPATIENCE_SECONDS: f64 = 300.0;
-const IMPATIENCE: f64 = 0.2;
+const IMPATIENCE: f64 = 0.3;
 /// Prices also rise by this share of the wait from the start.
 const DRIFT: f64 = 0.01;
 /// While a role is scarce, the others wait for that and not for closeness, so their waits count for only this much.
-const SURPLUS_IMPATIENCE: f64 = 0.25;
+const SURPLUS_IMPATIENCE: f64 = 0.6;
+/// Once traffic has stopped, whoever is left over may never play. So those who are hard to seat go first.
+const LAST_CHANCE_SECONDS: f64 = 150.0;
 
 #[derive(Clone, Copy)]
 pub struct Pricing<'a> {
@@ -52,12 +54,19 @@ impl<'a> Pricing<'a> {
     #[inline]
     pub fn price(&self, handle: Handle) -> f64 {
         let ticket = self.context.ticket(handle);
+        let tilt = self.market.tilts.of_ticket(ticket);
+        if self.market.has_dried_up {
+            return ticket.stated_priority() + LAST_CHANCE_SECONDS * tilt;
+        }
         let (Some(rate), Some(quote)) = (self.rate, &self.market.listings[handle as usize].quote) else {
             return ticket.stated_priority();
         };
         let waited = self.context.wait(ticket).as_secs_f64();
         let share = if self.is_surplus(handle) { SURPLUS_IMPATIENCE } else { 1.0 };
-        quote.at(rate) + share * waited * (DRIFT + IMPATIENCE * waited / IMPATIENCE_SECONDS) + ticket.stated_priority()
+        let factor = if tilt == 0.0 { 1.0 } else { libm::exp(tilt) };
+        factor * quote.at(rate)
+            + share * waited * (DRIFT + IMPATIENCE * waited / IMPATIENCE_SECONDS)
+            + ticket.stated_priority()
     }
 
     pub fn usual_bonus(&self) -> f64 {

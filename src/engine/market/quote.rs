@@ -9,16 +9,16 @@ use super::arrivals::{Arrival, Arrivals};
 use crate::engine::compiled::{CompiledTicket, MatchContext, Point, Symbol};
 
 /// A wait must bring this much saving for each second, and so much more for each other seat of the match.
-const SAVING_NEEDED: f64 = 0.35;
-const SAVING_NEEDED_PER_SEAT: f64 = 0.21;
+const SAVING_NEEDED: f64 = 0.33;
+const SAVING_NEEDED_PER_SEAT: f64 = 0.23;
 /// Of a partner's detour to the ticket's region, this share divided by the seats stays the partner's own.
 const PARTNERS_SHARE: f64 = 0.8;
 /// Partners who are dearer than the ticket will come further to meet it. This much of the difference counts, once
 /// there are well over so many of them. With fewer it is mostly noise.
-const HAGGLING: f64 = 0.8;
-const HAGGLING_FROM: f64 = 12.0;
+const HAGGLING: f64 = 0.7;
+const HAGGLING_FROM: f64 = 25.0;
 /// The gap of a ticket's match is about this share of its price.
-const USUAL_GAP: f64 = 0.7;
+const USUAL_GAP: f64 = 0.65;
 /// So many of the likely partners are tried against the ticket's requirements.
 const PARTNERS_TRIED: usize = 24;
 /// A quote stands until the rate has changed by this factor.

@@ -28,9 +28,7 @@ const SEEN_PER_CANDIDATE: usize = 16;
 /// An anchor tries the regions whose detours are within this many of its prices, and so many seconds.
 const DETOUR_IN_PRICES: f64 = 1.5;
 const DETOUR_SECONDS: f64 = 30.0;
-const RANKINGS: usize = 4;
-/// In a match of several, a candidate's distance from the anchor overstates what they add.
-const GROUP_DISTANCE: f64 = 1.5;
+const RANKINGS: usize = 6;
 /// Below this, a gap is too small to take a slope from.
 const LEAST_GAP_SECONDS: f64 = 0.5;
 
@@ -228,7 +226,7 @@ impl Field<'_> {
     #[inline]
     fn added_cost(&self, point: &Point, aim: &Aim) -> f64 {
         let Some((company, numbers)) = &aim.company else {
-            return point.distance(self.point) * if self.seats == 2.0 { 2.0 } else { GROUP_DISTANCE };
+            return 2.0 * point.distance(self.point);
         };
         let mut cost = 0.0;
         for (own, all) in point.numbers.iter().zip(numbers).filter(|(_, all)| all.count > 1.0) {

@@ -5,7 +5,7 @@
 use foldhash::HashSet;
 
 use crate::engine::hooks::{HookResult, Stop};
-use crate::engine::market::{Market, Pricing};
+use crate::engine::market::Pricing;
 use crate::engine::proposal::Proposal;
 use crate::engine::search::builder::MatchBuilder;
 use crate::engine::search::split::Goal;
@@ -20,8 +20,8 @@ const MOST_ASKS: usize = 32;
 const PAGE_SHRINKAGE: usize = 4;
 const LEAST_PAGE: usize = 256;
 
-/// In one round, so many reserved tickets are offered a match of their own.
-const RESERVED_OFFERS: usize = 64;
+/// In one round, the hook is offered so many matches of reserved tickets, and as many that are worth their prices.
+const MOST_OFFERS: usize = 64;
 
 /// What one round of the hook's leaves for the next.
 #[derive(Default)]
@@ -59,8 +59,8 @@ impl Engine {
             return Ok(false);
         }
         self.module_rounds.has_fallen_back = false;
-        self.queue.take_fresh();
-        self.market.as_mut().map(Market::take_due);
+        let fresh = self.queue.take_fresh();
+        self.offer_worthwhile_matches(fresh, now, round)?;
         self.timers.set(Timer::Hold, None);
         // Under `onRulesError: baseline`, those on whom the hook fails play without it.
         let plays_alone = |ticket: &Handle| {
@@ -89,7 +89,7 @@ impl Engine {
     /// A reserved ticket has first claim on the others, so the hook is first offered only the tickets of its match.
     fn offer_reserved_matches(&mut self, now: Time, round: &mut Round) -> Result<(), Stop> {
         let has_a_chance = |ticket: &Handle| !self.queue.is_asleep(*ticket) || self.queue.is_worth_waking(*ticket, now);
-        for ticket in self.queue.reserved().filter(has_a_chance).take(RESERVED_OFFERS).collect::<Vec<_>>() {
+        for ticket in self.queue.reserved().filter(has_a_chance).take(MOST_OFFERS).collect::<Vec<_>>() {
             if !self.queue.is_available(ticket) {
                 continue;
             }
@@ -103,6 +103,29 @@ impl Engine {
                 }
                 Outcome::Impossible(shortage) => self.queue.mark_stuck(ticket, shortage.needs),
                 Outcome::Unknown(_) | Outcome::Stopped(_) => self.queue.mark_undecided(ticket, None),
+            }
+        }
+        Ok(())
+    }
+
+    /// The hook knows nothing of prices, and may pass over close matches for ones that are held. So it is also offered the
+    /// tickets of each such match alone.
+    fn offer_worthwhile_matches(&mut self, mut tickets: Vec<Handle>, now: Time, round: &mut Round) -> Result<(), Stop> {
+        let Some(market) = &mut self.market else { return Ok(()) };
+        tickets.extend(market.take_due());
+        tickets.retain(|ticket| self.queue.is_available(*ticket) && self.queue.ticket(*ticket).backfill().is_none());
+        for ticket in tickets.into_iter().rev().take(MOST_OFFERS) {
+            let Some(market) = self.market.as_ref().filter(|_| self.queue.is_available(ticket)) else { continue };
+            let pricing = Pricing::new(market, &self.queue, ticket, now);
+            let sketch = Search::new(&self.queue, now, None).sketch(pricing, ticket, &mut round.budget)?;
+            let takes_any_match = pricing.takes_any_match();
+            match sketch.map(|sketch| (sketch.saving, sketch.members.to_vec())) {
+                Some((saving, mut members)) if saving >= 0.0 && !takes_any_match => {
+                    members.sort_by_key(|member| self.queue.ticket(*member).arrival);
+                    self.take_module_matches(members, now, round)?;
+                }
+                Some((saving, members)) if !takes_any_match => self.hold(ticket, -saving / members.len() as f64, now),
+                _ => {}
             }
         }
         Ok(())

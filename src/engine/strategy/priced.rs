@@ -189,7 +189,7 @@ impl Engine {
     }
 
     /// Lets a ticket wait until its price may have risen by `shortfall`.
-    fn hold(&mut self, ticket: Handle, shortfall: f64, now: Time) {
+    pub(super) fn hold(&mut self, ticket: Handle, shortfall: f64, now: Time) {
         let waited = now.since(self.queue.ticket(ticket).submitted_at).as_secs_f64();
         let until_worth = if self.queue.ticket(ticket).backfill().is_some() {
             shortfall

@@ -11,6 +11,7 @@ mod generate;
 mod hooks;
 mod look_ahead;
 mod oracle;
+mod prices;
 mod queue_order;
 mod reservations;
 mod teams;
