@@ -61,10 +61,13 @@ def test_a_pool_flag_that_the_config_lacks_is_refused(run):
 
 
 @pytest.mark.parametrize(
-    ("accepting", "matches"), [("", []), ("ab", [("duel", "ab")])], ids=["nobody answers", "one match is accepted"]
+    ("silent_share", "declining", "matches"),
+    [(1, "", []), (0, "", [("duel", "ab"), ("duel", "cd")]), (0, "cd", [("duel", "ab")])],
+    ids=["nobody answers", "all accept", "one match is accepted"],
 )
-def test_a_simulation_of_a_pool_that_pauses_ends(tmp_path, accepting, matches):
+def test_a_simulation_of_a_pool_that_pauses_ends(tmp_path, silent_share, declining, matches):
     config = write_config(tmp_path, {"duel": EAGER | {"acceptSeconds": 10, "maxUnassignedMatches": 1}})
     events = [{"at": at, "submit": {"id": id}} for at, id in enumerate("abcd")]
-    events += [{"at": 5, "accept": id} for id in accepting]
-    assert formed(matchwright("simulate", "-", "--config", config, "--events", input=to_lines(events))) == matches
+    events += [{"at": 5, "decline": id} for id in declining]
+    flags = ["--config", config, "--events", "--silent-share", silent_share]
+    assert formed(matchwright("simulate", "-", *flags, input=to_lines(events))) == matches

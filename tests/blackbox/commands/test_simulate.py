@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import BINARY, ROOT, matchwright
-from harness.calls import EAGER, among, from_lines, match_of, members, refusal, submit, ticket, to_lines
+from harness.calls import EAGER, among, from_lines, match_of, members, reaches, refusal, submit, ticket, to_lines
 from harness.simulations import FOUR_A_SIDE, LOOK_AHEAD, Run, arrival, crowd, replay, timeline, write_config
 
 
@@ -36,11 +36,22 @@ def test_events_give_matches_expiries_and_refusals_on_the_virtual_clock(tmp_path
     assert (too_late["at"], too_late["refused"]) == (6000, "anna")
 
 
-def test_a_match_is_printed_once_its_ready_check_has_passed(tmp_path):
-    answers = [(1, "accept", "a"), (2, "decline", "b"), (11, "accept", "a"), (12, "accept", "c")]
-    events = [arrival(0, "a", 1), arrival(0, "b", 1), arrival(10, "c", 1)]
+@pytest.mark.parametrize(
+    ("answers", "expected"),
+    [
+        ([], (5, ["a", "b"])),
+        ([(7, "accept", "a"), (8, "accept", "b")], (5, ["a", "b"])),
+        ([(1, "decline", "a")], (10, ["b", "c"])),
+        ([(12, "decline", "b")], (12, ["a", "c"])),
+        ([(60, "decline", "b")], (25, ["a", "c"])),
+    ],
+    ids=["no answers", "accepts", "a decline before the check", "a decline during it", "a decline after it"],
+)
+def test_a_match_is_printed_once_its_ready_check_has_passed(tmp_path, answers, expected):
+    events = [arrival(0, "a", 1), arrival(5, "b", 1), arrival(10, "c", 1)]
     events += [{"at": at, answer: player} for at, answer, player in answers]
-    assert timeline(replay(tmp_path, EAGER | {"acceptSeconds": 20}, events)) == [(12, ["a", "c"])]
+    output = replay(tmp_path, EAGER | {"acceptSeconds": 20}, events)
+    assert (timeline(output), len(output)) == ([expected], 1)
 
 
 def test_a_run_ends_a_day_after_its_last_event(tmp_path):
@@ -178,7 +189,9 @@ def test_the_html_report_is_one_file_with_a_line_for_each_run_in_each_plot(tmp_p
     assert all(f">{run['all']['meanSkillSpread']:.2f}<" in html for run in runs)
     assert "&lt;plain&gt;.json" in html
     assert not re.search(r"<script|<link|src=|NaN", html)
-    plots = [ElementTree.fromstring(svg) for svg in re.findall(r"<svg.*?</svg>", html, re.DOTALL)]
+    points, *plots = [ElementTree.fromstring(svg) for svg in re.findall(r"<svg.*?</svg>", html, re.DOTALL)]
+    # The first is of wait against closeness, in which a run is one point.
+    assert len({point.get("fill") for point in points.findall(".//{*}circle")}) == 2
     assert len(plots) >= 4
     for plot in plots:
         curves = [line for line in plot.findall(".//{*}polyline") if len(line.get("points").split()) > 10]
@@ -223,3 +236,19 @@ def test_arrivals_that_a_server_recorded_replay_to_the_same_matches(deploy):
 
     done = matchwright("simulate", node.folder / "arrivals.jsonl", "--config", node.config_path, "--events")
     assert [members(line["match"]) for line in from_lines(done.stdout)] == [members(match) for match in served]
+
+
+def test_recorded_ready_checks_pass_under_a_config_that_matches_later(serve, tmp_path):
+    checked = EAGER | {"acceptSeconds": 30}
+    node = serve({"defaultPool": checked, "recordArrivals": "arrivals.jsonl"})
+    for pair in ["ab", "cd", "ef"]:
+        submit(node, *pair)
+        match = reaches(node, pair[0], "PROPOSED")["match"]
+        for player in pair:
+            node.call("RespondToMatch", {"matchId": match["id"], "playerId": player, "accept": True})
+    node.stop()
+
+    recorded, later = node.folder / "arrivals.jsonl", write_config(tmp_path, checked | {"gatherSeconds": 20})
+    assert sum("accept" in event for event in from_lines(recorded.read_text())) == 6
+    runs = reports(recorded, "--config", node.config_path, "--against", later)
+    assert [(run["matches"], run["refused"]) for run in runs] == [(3, 0), (3, 0)]

@@ -219,9 +219,11 @@ def test_the_simulations_of_the_manual_run_and_give_the_waits_in_its_tables(tmp_
     (tmp_path / "quality.json").write_text(quality)
     rows = {row[0]: row[1:] for page in ("simulator", "live-games") for row in table_rows(DOCS / f"{page}.md")}
 
-    holds = simulated(DOCS / "simulator.md", tmp_path, env)
+    # A population file, the four values of a sweep, and the example.
+    _, *swept, short_hold, long_hold = simulated(DOCS / "simulator.md", tmp_path, env)
+    assert len(swept) == 4 and swept == sorted(swept)
     assert [rows[hold][2:] for hold in ("60 s (blue)", "180 s (orange)")] == [
-        [f"{wait:.0f} s" for wait in waits] for waits in holds
+        [f"{wait:.0f} s" for wait in waits] for waits in (short_hold, long_hold)
     ]
     [ladder] = simulated(DOCS / "live-games.md", tmp_path, env)
     assert rows["`ladder-1v1.json`"][1:3] == [f"{wait:.1f} s" for wait in ladder]

@@ -44,13 +44,6 @@ class Evening:
             self.tickets[f"t{number}"] = at, players
             self.events.append(submit(at, f"t{number}", *players, pool=self.pool, **wishes))
 
-    def accept_everything(self):
-        """Each player tries to accept often enough, for as long as their ticket could live."""
-        period = self.settings["acceptSeconds"] - 1
-        for at, players in self.tickets.values():
-            times = [round(at + 0.0005 + tick, 4) for tick in range(1, self.settings["maxAgeSeconds"], period)]
-            self.events += [{"at": time, "accept": each["id"]} for each in players for time in times]
-
     def play(self, folder):
         self.events.sort(key=lambda event: event["at"])
         lines = replay(folder, self.config, self.events)
@@ -115,7 +108,6 @@ def test_the_role_queue_fills_every_role_and_evens_the_teams(tmp_path):
         return [{"roles": list(dict.fromkeys(pair))} for pair in zip(firsts, seconds, strict=True)]
 
     evening.arrive(600, 2, [1, 1, 1, 1, 1, 2, 2, 3], roles)
-    evening.accept_everything()
     evening.play(tmp_path)
     assert evening.matched_share > 0.9
     assert median(evening.waits) < 60
@@ -188,7 +180,6 @@ def test_the_pick_up_community_gets_even_games_and_its_strict_players_get_games_
     evening.arrive(240, 1 / 25, [1], regular)
     for _, (each,) in evening.tickets.values():
         del each["latencyMs"]
-    evening.accept_everything()
     evening.play(tmp_path)
     assert evening.matched_share > 0.95
     assert median(evening.waits) < 300

@@ -1,12 +1,12 @@
 """Follows a simulation from outside, with a history of its own, and fails at the first broken promise.
 
 It sees only the events that went in and the lines that came out. A ready check shows in neither until it is
-final, so a ticket that waits in a pool with one may in truth be proposed, or have timed out.
+final, so a ticket that waits in a pool with one may in truth be proposed, or have declined or timed out.
 """
 
-import itertools
 import math
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 from .running import Game
 from .validity import EPSILON, Party, Pool, players_of, role_faults
@@ -15,19 +15,46 @@ from .validity import EPSILON, Party, Pool, players_of, role_faults
 MOST_TO_SEARCH = 9
 # The longest that adaptive gathering lasts.
 GATHER_SECONDS = 4
+MAX_HOLD_SECONDS = 300
+
+
+@dataclass
+class Decline:
+    """From a submission until their next, a player accepts nothing. They are silent before `at`, and then decline."""
+
+    start: float
+    at: float
+    end: float = math.inf
+
+
+def declines_by_player(events):
+    declines, submitted = defaultdict(list), {}
+    for event in sorted(events, key=lambda event: event["at"]):
+        if "submit" in event:
+            for player in Party(event["submit"], event["at"]).player_ids:
+                submitted[player] = event["at"]
+                for earlier in declines[player]:
+                    earlier.end = min(earlier.end, event["at"])
+        elif event.get("decline") in submitted:
+            declines[event["decline"]].append(Decline(submitted.pop(event["decline"]), event["at"]))
+    return declines
+
+
+def is_priced(pool):
+    return any("worthSeconds" in affinity for affinity in pool.get("affinities", []))
 
 
 class Audit:
     def __init__(self, pools):
         self.pools = {name: Pool(settings) for name, settings in pools.items()}
         self.waiting, self.games, self.match_ids = {}, {}, set()
-        # By player: when they tried to accept, and when they last did.
-        self.tries, self.accepted = defaultdict(list), {}
+        self.declines = {}
         self.now = self.changed_at = 0
         # What was checked, so that a test can tell that it checked something.
         self.seen = Counter()
 
     def follow(self, events, lines):
+        self.declines = declines_by_player(events)
         refusals = {(round(line["at"], 6), line["refused"]): line["reason"] for line in lines if "refused" in line}
         # At one instant, callers go first.
         steps = sorted(
@@ -59,6 +86,12 @@ class Audit:
     def last_call(self, party):
         return self.deadline(party) - min(1, (self.deadline(party) - party.since) / 4)
 
+    def hold_end(self, party):
+        """When a ticket must take any valid match."""
+        pool = self.pool_of(party)
+        hold = pool.get("maxHoldSeconds", MAX_HOLD_SECONDS) if is_priced(pool) else math.inf
+        return min(self.last_call(party), party.since + hold)
+
     def held_by(self, player_ids):
         return [party for party in self.waiting.values() if party.player_ids & player_ids]
 
@@ -67,16 +100,14 @@ class Audit:
         return [party for party in held if party.ticket["pool"] == ticket["pool"] and party.id != ticket["id"]]
 
     def vanished(self, party):
-        """A ticket has ended unseen. Only one whose player was silent for a whole ready check may."""
+        """A ticket has ended unseen. Only one whose player declined, or was silent for a whole ready check, may."""
         period = self.accept_seconds(party)
         assert period, f"{party.id} was lost by {self.now}"
-        times = (
-            [party.since, *(t for t in self.tries[each] if t > party.since), self.now] for each in party.player_ids
-        )
-        assert any(b - a >= period for each in times for a, b in itertools.pairwise(each)), (
-            f"{party.id} ended by {self.now}, though its players always accepted"
-        )
-        self.seen["timeouts"] += 1
+        declines = [each for player in party.player_ids for each in self.declines[player] if each.end > party.since]
+        declined = any(each.at <= self.now for each in declines)
+        timed_out = any(self.now - max(each.start, party.since) >= period for each in declines)
+        assert declined or timed_out, f"{party.id} ended by {self.now}, though its players always accepted"
+        self.seen["declines" if declined else "timeouts"] += 1
         del self.waiting[party.id]
 
     def could_never_play(self, ticket):
@@ -108,15 +139,11 @@ class Audit:
         self.waiting.pop(ticket_id, None)
 
     def accept(self, player, refusal):
-        self.tries[player].append(self.now)
-        if not refusal:
-            self.accepted[player] = self.now
+        assert not refusal, refusal
 
     def decline(self, player, refusal):
-        if not refusal:
-            (party,) = filter(self.accept_seconds, self.held_by({player}))
-            self.seen["declines"] += 1
-            del self.waiting[party.id]
+        has_submitted = any(each.at <= self.now for each in self.declines[player])
+        assert bool(refusal) != has_submitted, f"{player} declined at {self.now}: {refusal}"
 
     def backfill(self, backfill, refusal):
         assert not refusal, refusal
@@ -150,12 +177,12 @@ class Audit:
             del self.waiting[party.id]
 
     def match_faults(self, match, pool, parties):
-        period = pool.get("acceptSeconds", 0)
+        # A ready check passes at once, or not at all.
         for party in parties:
-            if party.ticket["pool"] != match["pool"] or self.now >= self.deadline(party) + period + EPSILON:
+            if party.ticket["pool"] != match["pool"] or self.now >= self.deadline(party) + EPSILON:
                 yield f"{party.id} is in another pool, or past its deadline"
-            for player in party.player_ids if period else []:
-                if self.accepted.get(player, -math.inf) < max(party.since, self.now - period):
+            for player in party.player_ids if pool.get("acceptSeconds") else []:
+                if any(each.start <= self.now < each.end for each in self.declines[player]):
                     yield f"{player} did not accept"
                 self.seen["answers"] += 1
         if ("rulesVersion" in match) != bool(pool.get("rules")):
@@ -183,15 +210,18 @@ class Audit:
             yield from self.new_game_faults(match, pool, parties, seats)
 
     def new_game_faults(self, match, pool, parties, seats):
-        # Limits only widen in these tests, so what held when a match was proposed holds when it is final.
         yield from pool.group_faults(parties, self.now, min(map(self.last_call, parties)))
         if pool.shapes:
             places = {party.id: team for team, party, *_ in seats}
             teams = [[party for party in parties if places[party.id] == shape.name] for shape in pool.shapes]
             yield from pool.team_faults(teams, self.now)
         regions = pool.regions(parties, self.now) or {None: (0, 0)}
-        earlier = pool.regions(parties, self.now - pool.get("acceptSeconds", 0)) or {}
-        if regions.get(match.get("region"), (math.inf,)) > min(earlier.values(), default=max(regions.values())):
+        # A price on latency is paid by every player, so the total counts, and not the worst.
+        by_total = any(
+            each["attribute"] == "$latencyMs" and each.get("worthSeconds") for each in pool.get("affinities", [])
+        )
+        costs = {region: total if by_total else (worst, total) for region, (worst, total) in regions.items()}
+        if costs.get(match.get("region")) != min(costs.values()):
             yield f"the region is not the best of {regions}"
         if set(match.get("strictUnmet", [])) != {player for player, _ in pool.strict_past_limit(parties)}:
             yield "strictUnmet is wrong"
@@ -223,13 +253,15 @@ class Audit:
         }
         for name, pool in self.pools.items():
             hold = pool.get("lookAheadWaitSeconds", 60) if pool.get("strategy") == "lookAhead" else 0
+            if is_priced(pool):
+                hold = pool.get("maxHoldSeconds", MAX_HOLD_SECONDS)
             then = self.now - pool.get("gatherSeconds", GATHER_SECONDS) - hold - 100 * EPSILON
             if then > self.changed_at:
                 self.check_no_match_waits(name, then, unsure)
-        # Nothing holds a ticket that is about to expire.
+        # Nothing holds a ticket that is about to expire, or that has been held for as long as a priced pool may.
         then = self.now - 100 * EPSILON
         for party in self.waiting.values():
-            if max(self.last_call(party), self.changed_at) < then and not party.player_ids & unsure:
+            if max(self.hold_end(party), self.changed_at) < then and not party.player_ids & unsure:
                 self.check_no_match_waits(party.ticket["pool"], then, unsure, holding=party)
                 self.seen["last calls"] += 1
 

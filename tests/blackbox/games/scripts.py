@@ -9,8 +9,6 @@ REGIONS = ["eu", "us", "asia"]
 MAPS = ["dust", "nuke", "port"]
 PLAYERS = [f"p{number}" for number in range(30)]
 ACCEPT_SECONDS = 7
-# Players who answer try this often, and so never miss a ready check.
-ANSWER_SECONDS = 6
 LAST_ARRIVAL = 240
 # By now every step has been reached, and every ready check is over.
 SETTLED = 480
@@ -68,9 +66,9 @@ class Script:
             else:
                 for number in range(self.random.randint(0, 3)):
                     self.add_game(f"game-{name}{number}", name)
-        self.events.sort(key=lambda event: event["at"])
         # Only a waiting ticket can be updated, so this roll call tells which are left.
         self.events += [{"at": SETTLED, "update": ticket} for ticket in self.tickets.values()]
+        self.events.sort(key=lambda event: event["at"])
 
     def chance(self, share):
         return self.random.random() < share
@@ -164,11 +162,16 @@ class Script:
         queued = {
             each["id"] for ticket in self.tickets.values() if ticket["pool"] == pool for each in ticket["players"]
         }
+        submissions = [event for event in self.events if event.get("submit", {}).get("pool") == pool]
         for name in sorted(queued):
-            temper = self.random.choices(["accept", "decline", "silent"], [10, 1, 1])[0]
-            start = self.random.uniform(0, ANSWER_SECONDS - 1)
-            for tick in range(0, SETTLED - ANSWER_SECONDS, ANSWER_SECONDS) if temper != "silent" else []:
-                self.add(start + tick, **{temper: name})
+            temper = self.random.choices(["accept", "decline", "silent"], [8, 1, 1])[0]
+            if temper == "silent":
+                # They say nothing until they decline, which is after the roll call.
+                self.events.append({"at": SETTLED + 1, "decline": name})
+                continue
+            for event in submissions:
+                if any(each["id"] == name for each in event["submit"]["players"]):
+                    self.add(event["at"] + self.random.uniform(0.1, 2 * ACCEPT_SECONDS), **{temper: name})
 
     def add_game(self, name, pool):
         """A game that refreshes its backfill as players leave, and at last closes it or falls silent."""

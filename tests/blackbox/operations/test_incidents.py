@@ -108,7 +108,8 @@ def test_settings_are_tried_on_recent_arrivals_and_nothing_changes(deploy):
 
 
 def test_a_tank_is_told_a_shorter_wait_than_a_damage_player(serve):
-    node = serve({"pools": {"roles": ROLES}})
+    # A ticket that has outlasted all like it has no estimate, so tanks must wait for longer than a call takes.
+    node = serve({"pools": {"roles": ROLES | {"gatherSeconds": 1}}})
     submit(node, *(player(f"d{number}", "damage") for number in range(40)))
     wait_until(lambda: stats(node, "roles").get("longestWaitSeconds", 0) > 2, "the damage players to have waited")
     submit(node, *(player(f"t{number}", "tank") for number in range(40)))
