@@ -255,8 +255,8 @@ impl Crowd {
             self.population.as_deref().map(|path| read_demography(path, &settings)).transpose()?.unwrap_or_default();
         let (rate, tickets) =
             (self.rate.or(demography.rate()).unwrap_or(0.2), self.tickets.or(demography.tickets()).unwrap_or(10_000));
-        ensure!((1e-4..=1e9).contains(&rate), "--rate is {rate}; it must be at least 0.0001");
-        ensure!((1..=10_000_000).contains(&tickets), "--tickets is {tickets}; it must be from 1 to 10000000");
+        ensure!(Demography::RATES.contains(&rate), "--rate is {rate}; it must be at least 0.0001");
+        ensure!(Demography::TICKETS.contains(&tickets), "--tickets is {tickets}; it must be from 1 to 10000000");
         let population = Population {
             demography,
             regulars: self.players.map(|count| count as usize),

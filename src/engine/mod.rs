@@ -37,6 +37,7 @@ use self::hooks::HookRunner;
 pub use self::hooks::{Briefing, Contender, Hook, HookFailed, Hooks, Judgement, Offer, QueueFacts};
 use self::index::{Index, Scratch};
 use self::market::Market;
+pub use self::market::stretch_between;
 pub use self::plan::{Plan, Unused};
 use self::play::{MAX_RETRY_STEPS, Pass};
 pub use self::proposal::{Proposal, spread};
@@ -186,6 +187,11 @@ impl Engine {
     /// Goes on with a hold that an earlier engine of the same queue began.
     pub fn resume_hold(&mut self, end: Option<Time>) {
         self.timers.set(Timer::Hold, end.filter(|_| self.plan.strategy == Strategy::LookAhead));
+    }
+
+    /// The tickets per second that its prices rest on. `None` if it has none, or there is nothing to wait for.
+    pub fn priced_rate(&self) -> Option<f64> {
+        self.market.as_ref()?.rate
     }
 
     pub fn waiting_tickets(&self) -> usize {

@@ -169,7 +169,11 @@ impl Engine {
         if let Some(runner) = &mut self.runner {
             runner.vetoes.begin_pass();
             if runner.offer.recheck.is_some() {
-                self.wake_all();
+                // Held tickets have their own alarms.
+                if let Some(market) = &mut self.market {
+                    market.make_due(self.queue.available().filter(|ticket| self.queue.is_asleep(*ticket)));
+                }
+                self.queue.reopen_all();
             }
         }
         let fresh = self.queue.take_fresh();

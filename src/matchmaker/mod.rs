@@ -27,6 +27,8 @@ use crate::state::{Change, Kind, News, follow};
 const REVIEW_PERIOD: Duration = Duration::from_millis(100);
 /// A queue of no listed pool is dropped after being empty for this long.
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
+/// A priced queue would forget what it has learnt.
+const PRICED_IDLE_LIMIT: Duration = Duration::from_mins(10);
 /// Threads that may be inside guests at once. Many more than cores, so that a few stuck modules hold up no other.
 const RULES_THREADS: usize = 64;
 /// Threads that may run baseline rounds at once, for each core, so that small pools slip past a huge one.
@@ -223,7 +225,9 @@ impl Matchmaker {
         self.known.retain(|queue, empty_since| {
             let in_use = listed.contains(queue) || !self.routes.is_empty(queue);
             *empty_since = empty_since.or(Some(now)).filter(|_| !in_use);
-            let expired = empty_since.is_some_and(|since| now.since(since) >= IDLE_LIMIT);
+            let is_priced = || self.directory.pool(&queue.pool).is_ok_and(|pool| pool.settings.is_priced());
+            let idle_for = empty_since.map(|since| now.since(since)).unwrap_or_default();
+            let expired = idle_for >= IDLE_LIMIT && (idle_for >= PRICED_IDLE_LIMIT || !is_priced());
             idle.extend(expired.then(|| queue.clone()));
             !expired
         });

@@ -6,7 +6,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use prost::Message;
 
-use crate::engine::{Round, spread};
+use crate::engine::{Round, spread, stretch_between};
 use crate::model::{Profile, Time, WaitModel, limits};
 use crate::wire::v1::{self, ReadyCheckState};
 
@@ -32,7 +32,10 @@ pub struct Figures {
     skill_spreads: VecDeque<f64>,
     team_skill_gaps: VecDeque<f64>,
     matches: VecDeque<v1::RecentMatch>,
-    samples: VecDeque<(Time, Profile, f32)>,
+    samples: VecDeque<Sample>,
+    /// What a priced queue takes its rate of arrivals to be, and what it did when the model was fitted.
+    priced_rate: Option<f64>,
+    modelled_rate: Option<f64>,
     model: WaitModel,
     /// How many samples the model has not seen.
     unmodelled: usize,
@@ -43,6 +46,13 @@ pub struct Figures {
     proposed_deadlines: VecDeque<(Time, String)>,
     /// Since they were last taken.
     counted: Vec<CountedMatch>,
+}
+
+struct Sample {
+    matched_at: Time,
+    profile: Profile,
+    wait: f32,
+    priced_rate: Option<f64>,
 }
 
 /// A match that is committed, and has passed any ready check.
@@ -61,7 +71,8 @@ pub struct FormedMatch {
 }
 
 impl Figures {
-    pub fn note_round(&mut self, round: &Round) {
+    pub fn note_round(&mut self, round: &Round, priced_rate: Option<f64>) {
+        self.priced_rate = priced_rate;
         self.counts.rounds += 1;
         self.counts.rounds_cut_short += u64::from(round.cut_short);
         self.counts.searches_out_of_budget += round.undecided as u64;
@@ -103,12 +114,16 @@ impl Figures {
         for (wait, profile) in waits {
             remember(&mut self.waits, wait, RECENT);
             if let Some(profile) = profile {
-                remember(&mut self.samples, (now, profile, wait as f32), MODELLED);
+                remember(
+                    &mut self.samples,
+                    Sample { matched_at: now, profile, wait: wait as f32, priced_rate: self.priced_rate },
+                    MODELLED,
+                );
                 self.unmodelled += 1;
             }
         }
         while self.samples.len() > RECENT
-            && self.samples.pop_back_if(|(at, ..)| now.since(*at) > MODELLED_FOR).is_some()
+            && self.samples.pop_back_if(|sample| now.since(sample.matched_at) > MODELLED_FOR).is_some()
         {}
         remember(&mut self.skill_spreads, formed.skill_spread, RECENT);
         if let Some(gap) = team_skill_gap {
@@ -128,11 +143,17 @@ impl Figures {
         now: Time,
     ) -> &WaitModel {
         let has_moved = backlog.abs_diff(self.modelled_backlog) >= REFIT_BACKLOG + self.modelled_backlog / 4;
-        if let Some((first, _, its_wait)) = self.samples.back()
-            && (has_moved || self.unmodelled > self.samples.len() / REFIT_SHARE)
+        let stretch = |earlier: Option<f64>| {
+            earlier.zip(self.priced_rate).map_or(1.0, |(earlier, rate)| stretch_between(earlier, rate))
+        };
+        if let Some(first) = self.samples.back()
+            && (has_moved || stretch(self.modelled_rate) != 1.0 || self.unmodelled > self.samples.len() / REFIT_SHARE)
         {
-            let samples: Vec<_> = self.samples.iter().map(|(_, profile, wait)| (profile.clone(), *wait)).collect();
-            let (span, waiting) = (now.since(*first) + Duration::from_secs_f32(*its_wait), sample_waiting());
+            let at_this_rate =
+                |sample: &Sample| (sample.profile.clone(), sample.wait * stretch(sample.priced_rate) as f32);
+            let samples: Vec<_> = self.samples.iter().map(at_this_rate).collect();
+            let (span, waiting) = (now.since(first.matched_at) + Duration::from_secs_f32(first.wait), sample_waiting());
+            self.modelled_rate = self.priced_rate;
             (self.model, self.unmodelled, self.modelled_backlog) = (WaitModel::fit(&samples), 0, backlog);
             self.model.discount_jams(&samples, span, &waiting, backlog as f64 / waiting.len().max(1) as f64);
         }

@@ -209,7 +209,7 @@ impl Queue {
         }
         self.drop_overdue(now);
         let round = self.engine.round(now, ROUND_STEPS);
-        self.figures.note_round(&round);
+        self.figures.note_round(&round, self.engine.priced_rate());
         self.proposals = round.proposals;
         self.proposals.iter().map(|proposal| self.commit_of(proposal)).collect()
     }

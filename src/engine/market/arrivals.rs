@@ -124,7 +124,7 @@ impl Arrivals {
     }
 
     fn place_of(&self, ticket: &CompiledTicket) -> Option<usize> {
-        let time = *self.counted.get(&ticket.players[0].id)?;
+        let time = *self.counted.get(&ticket.players.first()?.id)?;
         let first = self.recent.partition_point(|other| other.time() < time);
         let mut at_that_time = self.recent.range(first..).take_while(|other| other.time() == time);
         Some(first + at_that_time.position(|other| other.ticket.arrival == ticket.arrival)?)

@@ -1,6 +1,7 @@
 //! A priced queue's prices: what it has learnt, each ticket's quote, and when each is next worth a look.
 
 mod arrivals;
+mod bonuses;
 mod pricing;
 mod quote;
 mod role_mix;
@@ -12,7 +13,9 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 use self::arrivals::{Arrivals, MOST_REMEMBERED};
+use self::bonuses::Bonuses;
 pub use self::pricing::{Pricing, seconds_until_worth};
+pub use self::quote::stretch_between;
 use self::quote::{Quote, Quoter};
 use self::role_mix::{RoleMix, Tilts};
 use super::Handle;
@@ -24,14 +27,12 @@ use crate::model::Time;
 /// For each so many tickets that come at once, each looks at a smaller share of the arrivals, down to the least.
 const QUOTED_IN_FULL: usize = 256;
 const LEAST_SHARE: usize = 8;
-/// What rules and unpriced affinities usually add is averaged over about this many matches.
-const MEMORY_MATCHES: f64 = 16.0;
 
 #[derive(Default)]
 pub struct Market {
     arrivals: Arrivals,
     /// Tickets per second. `None` while there is nothing to wait for.
-    rate: Option<f64>,
+    pub rate: Option<f64>,
     /// There was something to wait for, and it has stopped coming.
     has_dried_up: bool,
     /// By handle.
@@ -46,8 +47,7 @@ pub struct Market {
     unlisted: Vec<Handle>,
     /// Those whose alarms have rung.
     due: Vec<Handle>,
-    /// For each player. A price knows nothing of rules, so a match is judged by how far it beats this.
-    usual_bonus: Option<f64>,
+    pub bonuses: Bonuses,
 }
 
 #[derive(Default, Clone)]
@@ -142,11 +142,6 @@ impl Market {
     pub fn next_wake(&self) -> Option<Time> {
         let end_of_traffic = self.rate.filter(|_| !self.order.is_empty()).and_then(|_| self.arrivals.stops_at());
         self.alarms.first().map(|(time, _)| *time).into_iter().chain(end_of_traffic).min()
-    }
-
-    pub fn note_bonus(&mut self, seconds_per_player: f64) {
-        let usual = self.usual_bonus.get_or_insert(seconds_per_player);
-        *usual += (seconds_per_player - *usual) / MEMORY_MATCHES;
     }
 
     /// The other tickets by their rising distance from one along the first priced number, each with that distance.

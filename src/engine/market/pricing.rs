@@ -70,7 +70,12 @@ impl<'a> Pricing<'a> {
     }
 
     pub fn usual_bonus(&self) -> f64 {
-        self.market.usual_bonus.unwrap_or_default()
+        self.market.bonuses.usual
+    }
+
+    /// Whether a `judge` hook's scores have differed by so much of late.
+    pub fn bonus_may_cover(&self, shortfall: f64) -> bool {
+        self.market.bonuses.range.is_none_or(|range| shortfall <= range)
     }
 
     /// How many of a ticket's players take the scarcest role.
@@ -106,7 +111,7 @@ impl<'a> Pricing<'a> {
         let prices =
             proposal.members.iter().map(|member| self.context.ticket(*member).point().players * self.price(*member));
         let added_cost = self.cost(proposal).total() - Cost::of(&[game.point()], None).total();
-        prices.sum::<f64>() + game.point().players * self.context.wait(game).as_secs_f64() - added_cost
+        prices.sum::<f64>() + game.point().players.max(1.0) * self.context.wait(game).as_secs_f64() - added_cost
     }
 
     pub fn cost(&self, proposal: &Proposal) -> Cost {

@@ -23,6 +23,8 @@ const USUAL_GAP: f64 = 0.65;
 const PARTNERS_TRIED: usize = 24;
 /// A quote stands until the rate has changed by this factor.
 const RATE_TOLERANCE: f64 = 1.7;
+/// A partner who costs this many times the price is an outlier.
+const OUTLYING: f64 = 4.0;
 /// For one who has no likely partner at all.
 const HIGHEST_SECONDS: f64 = 1e6;
 
@@ -52,13 +54,18 @@ pub struct Quoter<'a> {
 }
 
 impl Quote {
-    /// Gaps along one number shrink with the square root of the rate.
     #[inline]
     pub fn at(&self, rate: f64) -> f64 {
-        let change = self.rate / rate;
-        let has_changed = !(1.0 / RATE_TOLERANCE..RATE_TOLERANCE).contains(&change);
-        self.unavoidable + self.closeness * if has_changed { change.sqrt() } else { 1.0 }
+        self.unavoidable + self.closeness * stretch_between(self.rate, rate)
     }
+}
+
+/// The factor by which gaps and waits have grown since the rate of arrivals was another. Along one number, both go with
+/// its square root.
+#[inline]
+pub fn stretch_between(earlier_rate: f64, rate: f64) -> f64 {
+    let change = earlier_rate / rate;
+    if (1.0 / RATE_TOLERANCE..RATE_TOLERANCE).contains(&change) { 1.0 } else { change.sqrt() }
 }
 
 impl<'a> Quoter<'a> {
@@ -130,14 +137,16 @@ impl<'a> Quoter<'a> {
 /// Newton's method comes down to it from above, and drops about half of them with each step.
 fn reservation_price(partners: &mut Vec<Partner>, needed: f64) -> f64 {
     loop {
-        let (mut cost, mut players, before) = (needed, 0.0, partners.len());
+        let (mut cost, mut players, mut dearest, before) = (needed, 0.0, 0.0_f64, partners.len());
         for partner in partners.iter() {
             cost += partner.cost * partner.arrival.point.players;
             players += partner.arrival.point.players;
+            dearest = dearest.max(partner.cost);
         }
         let price = if players > 0.0 { cost / players } else { f64::INFINITY };
         partners.retain(|partner| partner.cost <= price);
-        if 20 * partners.len() >= 19 * before {
+        // A few who lie far beyond the price may have pulled it up by themselves.
+        if 20 * partners.len() >= 19 * before && dearest <= OUTLYING * price.abs() {
             return price;
         }
     }

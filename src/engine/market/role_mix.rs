@@ -67,6 +67,6 @@ impl Tilts {
     #[inline]
     pub fn of_ticket(&self, ticket: &CompiledTicket) -> f64 {
         let of_roles = |roles: u32| self.0.iter().find(|(own, _)| *own == roles).map_or(0.0, |(_, tilt)| *tilt);
-        ticket.players.iter().map(|player| of_roles(player.roles.mask)).sum::<f64>() / ticket.seats() as f64
+        ticket.players.iter().map(|player| of_roles(player.roles.mask)).sum::<f64>() / ticket.seats().max(1) as f64
     }
 }

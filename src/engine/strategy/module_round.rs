@@ -114,13 +114,18 @@ impl Engine {
         let Some(market) = &mut self.market else { return Ok(()) };
         tickets.extend(market.take_due());
         tickets.retain(|ticket| self.queue.is_available(*ticket) && self.queue.ticket(*ticket).backfill().is_none());
-        for ticket in tickets.into_iter().rev().take(MOST_OFFERS) {
+        let any = self.queue.available().next().map(|any| Pricing::new(market, &self.queue, any, now));
+        let mut overdue: Vec<_> =
+            self.queue.available().filter(|ticket| any.is_some_and(|pricing| pricing.is_overdue(*ticket))).collect();
+        overdue.sort_by_key(|ticket| self.queue.ticket(*ticket).arrival);
+        overdue.truncate(MOST_OFFERS / 2);
+        for ticket in overdue.into_iter().chain(tickets.into_iter().rev()).take(MOST_OFFERS) {
             let Some(market) = self.market.as_ref().filter(|_| self.queue.is_available(ticket)) else { continue };
             let pricing = Pricing::new(market, &self.queue, ticket, now);
             let sketch = Search::new(&self.queue, now, None).sketch(pricing, ticket, &mut round.budget)?;
-            let takes_any_match = pricing.takes_any_match();
+            let (takes_any_match, is_overdue) = (pricing.takes_any_match(), pricing.is_overdue(ticket));
             match sketch.map(|sketch| (sketch.saving, sketch.members.to_vec())) {
-                Some((saving, mut members)) if saving >= 0.0 && !takes_any_match => {
+                Some((saving, mut members)) if is_overdue || saving >= 0.0 && !takes_any_match => {
                     members.sort_by_key(|member| self.queue.ticket(*member).arrival);
                     self.take_module_matches(members, now, round)?;
                 }

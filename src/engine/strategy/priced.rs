@@ -103,7 +103,8 @@ impl Engine {
             let sketch = search.sketch(pricing, anchor, &mut round.budget).ok().flatten();
             if let Some((sketched, members)) = sketch.map(|sketch| (sketch.saving, sketch.members)) {
                 let shortfall = -sketched / self.queue.seats().max as f64;
-                let rules_may_differ = search.has(Hook::Judge) || search.has(Hook::Selection);
+                let rules_may_differ =
+                    search.has(Hook::Selection) || search.has(Hook::Judge) && pricing.bonus_may_cover(shortfall);
                 if shortfall > 0.0 && !pricing.takes_any_match() && !rules_may_differ {
                     return self.hold(anchor, shortfall, now);
                 }
@@ -183,7 +184,7 @@ impl Engine {
             return Ok(true);
         }
         if let Some(market) = &mut self.market {
-            market.note_bonus(bonus);
+            market.bonuses.note(bonus);
         }
         Ok(false)
     }

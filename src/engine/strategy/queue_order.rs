@@ -121,6 +121,8 @@ impl Engine {
         if result == Err(Stop::Resting) || result.is_err() && !first_of_round {
             self.queue.reopen(anchor);
             self.pass.anchors.push_front(anchor);
+        } else if result.is_err() && self.market.is_some() {
+            self.hold(anchor, f64::INFINITY, now);
         }
         result
     }

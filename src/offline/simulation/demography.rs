@@ -1,6 +1,7 @@
 //! A population file: who made-up players are, where they live, and when they come.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 use prost_types::value::Kind;
@@ -18,6 +19,9 @@ const PATIENCE_DEVIATION: f64 = 0.54;
 pub struct Demography(pub(super) PopulationFile);
 
 impl Demography {
+    pub const RATES: RangeInclusive<f64> = 1e-4..=1e9;
+    pub const TICKETS: RangeInclusive<u32> = 1..=10_000_000;
+
     pub fn new(file: PopulationFile, pool: &PoolSettings) -> Result<Self, Invalid> {
         for (name, mix) in &file.attributes {
             check_name("", name).and_then(|()| check_mix(mix)).within_key("attributes", name)?;
@@ -44,6 +48,12 @@ impl Demography {
             if let Some(value) = value.filter(|value| !(1e-3..=1e6).contains(value)) {
                 return Err(Invalid::new(path, format_args!("is {value}; it must be from 0.001 to 1000000")));
             }
+        }
+        if let Some(rate) = file.rate.filter(|rate| !Self::RATES.contains(rate)) {
+            return Err(Invalid::new("rate", format_args!("is {rate}; it must be at least 0.0001")));
+        }
+        if let Some(tickets) = file.tickets.filter(|tickets| !Self::TICKETS.contains(tickets)) {
+            return Err(Invalid::new("tickets", format_args!("is {tickets}; it must be from 1 to 10000000")));
         }
         Ok(Self(file))
     }

@@ -143,6 +143,35 @@ fn one_who_submits_and_cancels_all_the_time_moves_no_price() {
 }
 
 #[test]
+fn one_outlier_moves_no_price() {
+    let quiet = traffic(0.0, 2.0, 300.0);
+    let mut picky = submit(50.0, "picky", json!({"skill": 1500}));
+    picky["submit"]["affinities"] = json!([{"attribute": "skill", "margin": 5000, "weight": 1e6}]);
+    let wait = |events: &[Json]| mean(fates(&priced(json!({})), "", events).values(), |fate| fate.wait);
+    for outlier in [picky, submit(50.0, "far", json!({"skill": 1e6})), submit(50.0, "further", json!({"skill": 1e100}))]
+    {
+        let change = wait(&[&quiet[..], std::slice::from_ref(&outlier)].concat()) / wait(&quiet);
+        assert!((0.85..1.15).contains(&change), "{outlier}: {change}");
+    }
+}
+
+#[test]
+fn a_round_hook_passes_over_no_overdue_ticket() {
+    let events = traffic(0.0, 3.0, 100.0);
+    let fates = fates(&priced(json!({"maxHoldSeconds": 8})), "round", &events);
+    assert!(fates.len() + 2 > events.len() && fates.values().all(|fate| fate.wait < 9.5));
+}
+
+#[test]
+fn a_backfill_with_no_roster_can_be_closed() {
+    let events = [json!({"at": 0, "backfill": {"id": "b", "openSeats": 3}}), json!({"at": 1, "closeBackfill": "b"})];
+    assert_eq!(
+        simulate(vec![pool("game", &priced(json!({"matchSize": 4})), "")], &events, Answers::Automatic),
+        [] as [Json; 0]
+    );
+}
+
+#[test]
 fn every_hook_is_called_or_named_and_prices_still_hold() {
     let events = traffic(0.0, 3.0, 150.0);
     for hook in Hook::ALL {
