@@ -238,7 +238,7 @@ impl Engine {
         let lull = self.timers.get(Timer::Gather).and_then(|_| self.gather.lull());
         self.timers.set(Timer::Lull, lull);
         self.timers.set(Timer::Patience, self.patience.next_end());
-        self.timers.set(Timer::Price, self.market.as_ref().and_then(Market::next_wake));
+        self.timers.set(Timer::Price, self.market.as_ref().and_then(|market| market.next_wake(self.queue.seats().max)));
         self.timers.set(Timer::Reservation, self.reservations.next_end());
         self.timers.set(Timer::Widening, self.queue.next_widening());
         self.timers.set(Timer::RulesRetry, self.runner.as_ref().and_then(HookRunner::next_wake));

@@ -11,8 +11,10 @@ use crate::model::Time;
 
 pub const MOST_REMEMBERED: usize = 1_500;
 const REMEMBERED_FOR: Duration = Duration::from_hours(1);
-/// Fewer arrivals than this are no reason to wait for more.
+/// Fewer arrivals than this are a reason to wait only if they came this fast, and only for a moment more.
 const LEAST_EVIDENCE: usize = 8;
+const BRISK_SECONDS: f64 = 1.0;
+const MOMENT: Duration = Duration::from_secs(2);
 /// A player counts once in this time, however often they come.
 const COUNTED_ONCE_IN: Duration = Duration::from_mins(2);
 /// The rate is that of the most of these arrivals that agree with the fewer, within so many standard errors.
@@ -40,6 +42,8 @@ pub struct Arrivals {
 pub struct Arrival {
     /// A copy of the ticket's, so that a pass over all arrivals reads memory in order.
     pub point: Point,
+    /// The ticket's place in the order of arrival.
+    pub number: u64,
     /// Its own first quote, for each player.
     pub quoted: Option<f64>,
     pub ticket: Box<CompiledTicket>,
@@ -67,7 +71,12 @@ impl Arrivals {
         self.counted.insert(player, time);
         self.players += ticket.seats();
         self.roles.add(ticket);
-        let arrival = Arrival { point: ticket.point().clone(), quoted: None, ticket: Box::new(ticket.clone()) };
+        let arrival = Arrival {
+            point: ticket.point().clone(),
+            number: ticket.arrival,
+            quoted: None,
+            ticket: Box::new(ticket.clone()),
+        };
         self.recent.insert(self.recent.partition_point(|other| other.time() <= time), arrival);
         while self.recent.len() > MOST_REMEMBERED || self.recent[0].time() + REMEMBERED_FOR < time {
             self.remove(0);
@@ -89,13 +98,18 @@ impl Arrivals {
 
     /// Tickets per second. `None` if there is nothing to wait for.
     pub fn rate(&self, now: Time, seats: usize) -> Option<f64> {
-        let has_evidence = self.recent.len() >= LEAST_EVIDENCE && self.players > seats;
-        (has_evidence && now < self.stops_at()?).then(|| self.rate_at(now))
+        (now < self.stops_at(seats)?).then(|| self.rate_at(now))
     }
 
     /// When traffic counts as stopped, if no more comes.
-    pub fn stops_at(&self) -> Option<Time> {
-        Some(self.recent.back()?.time() + self.longest_silence())
+    pub fn stops_at(&self, seats: usize) -> Option<Time> {
+        let (latest, count) = (self.recent.back()?.time(), self.recent.len());
+        if count >= LEAST_EVIDENCE && self.players > seats {
+            return Some(latest + self.longest_silence());
+        }
+        // Tickets that came at one instant show no rate.
+        let span = latest.since(self.recent[0].time()).as_secs_f64();
+        (span > 0.0 && span < BRISK_SECONDS * (count - 1) as f64).then(|| latest + MOMENT)
     }
 
     fn longest_silence(&self) -> Duration {
@@ -127,7 +141,7 @@ impl Arrivals {
         let time = *self.counted.get(&ticket.players.first()?.id)?;
         let first = self.recent.partition_point(|other| other.time() < time);
         let mut at_that_time = self.recent.range(first..).take_while(|other| other.time() == time);
-        Some(first + at_that_time.position(|other| other.ticket.arrival == ticket.arrival)?)
+        Some(first + at_that_time.position(|other| other.number == ticket.arrival)?)
     }
 
     fn remove(&mut self, place: usize) {

@@ -16,7 +16,7 @@ use self::arrivals::{Arrivals, MOST_REMEMBERED};
 use self::bonuses::Bonuses;
 pub use self::pricing::{Pricing, seconds_until_worth};
 pub use self::quote::stretch_between;
-use self::quote::{Quote, Quoter};
+use self::quote::{Quote, Quoter, SETTLED_FROM};
 use self::role_mix::{RoleMix, Tilts};
 use super::Handle;
 use super::compiled::CompiledTicket;
@@ -93,7 +93,7 @@ impl Market {
 
     /// Learns from the new tickets, quotes them, and rings the alarms that are due.
     pub fn catch_up(&mut self, queue: &Queue, now: Time) {
-        let mut unquoted = self.list(queue);
+        let (mut unquoted, earlier_size) = (self.list(queue), self.arrivals.recent().len());
         for handle in &unquoted[unquoted.len().saturating_sub(MOST_REMEMBERED)..] {
             self.arrivals.note(queue.ticket(*handle));
         }
@@ -112,6 +112,10 @@ impl Market {
         }
         if let Some(rate) = rate {
             unquoted.retain(|handle| self.listings[*handle as usize].quote.is_none());
+            if earlier_size < SETTLED_FROM && self.arrivals.recent().len().max(1).ilog2() > earlier_size.max(1).ilog2()
+            {
+                unquoted = queue.available().collect();
+            }
             self.quote(&unquoted, queue, rate, now);
         }
         while let Some(&(_, handle)) = self.alarms.first().filter(|(time, _)| *time <= now) {
@@ -139,8 +143,8 @@ impl Market {
         self.set_alarm(handle, after.map(|after| now + after).into_iter().chain(hold_end).min());
     }
 
-    pub fn next_wake(&self) -> Option<Time> {
-        let end_of_traffic = self.rate.filter(|_| !self.order.is_empty()).and_then(|_| self.arrivals.stops_at());
+    pub fn next_wake(&self, seats: usize) -> Option<Time> {
+        let end_of_traffic = self.rate.filter(|_| !self.order.is_empty()).and_then(|_| self.arrivals.stops_at(seats));
         self.alarms.first().map(|(time, _)| *time).into_iter().chain(end_of_traffic).min()
     }
 

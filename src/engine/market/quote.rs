@@ -17,12 +17,16 @@ const PARTNERS_SHARE: f64 = 0.8;
 /// there are well over so many of them. With fewer it is mostly noise.
 const HAGGLING: f64 = 0.7;
 const HAGGLING_FROM: f64 = 25.0;
-/// The gap of a ticket's match is about this share of its price.
-const USUAL_GAP: f64 = 0.65;
+/// How much of the variance within a party counts toward its distance.
+const PARTNERS_VARIANCE: f64 = 0.3;
 /// So many of the likely partners are tried against the ticket's requirements.
 const PARTNERS_TRIED: usize = 24;
 /// A quote stands until the rate has changed by this factor.
 const RATE_TOLERANCE: f64 = 1.7;
+/// Until a queue remembers so many, it quotes again whenever they have doubled, and trusts them in full only if they span
+/// this many times the price.
+pub const SETTLED_FROM: usize = 128;
+const SPAN_IN_PRICES: f64 = 6.0;
 /// A partner who costs this many times the price is an outlier.
 const OUTLYING: f64 = 4.0;
 /// For one who has no likely partner at all.
@@ -72,9 +76,9 @@ impl<'a> Quoter<'a> {
     pub fn quote(&self, ticket: &CompiledTicket) -> Quote {
         let (point, seats) = (ticket.point(), self.context.seats.max as f64);
         let sampled = self.arrivals.recent().iter().rev().step_by(self.stride);
-        let as_partner = |arrival: &'a Arrival| Partner { cost: point.distance(&arrival.point), arrival };
+        let as_partner = |arrival: &'a Arrival| Partner { cost: reach_of(point, &arrival.point), arrival };
         let mut everyone: Vec<_> = sampled.map(as_partner).collect();
-        let itself = |other: &Partner| other.cost == 0.0 && other.arrival.ticket.arrival == ticket.arrival;
+        let itself = |other: &Partner| other.arrival.number == ticket.arrival;
         if let Some(place) = everyone.iter().position(itself) {
             everyone.swap_remove(place);
         }
@@ -102,8 +106,10 @@ impl<'a> Quoter<'a> {
         let concession =
             |other: &Arrival| other.quoted.map_or(0.0, |theirs| haggling * (theirs.min(4.0 * first) - first));
         let mut near = self.within(&everyone, home.0, f64::INFINITY, concession);
-        let closeness = reservation_price(&mut near, needed).clamp(0.0, HIGHEST_SECONDS);
-        let unavoidable = home.1 + own_spread(point, USUAL_GAP * (home.1 + closeness), seats);
+        let remembered = self.arrivals.recent().len() as f64;
+        let closeness =
+            reservation_price(&mut near, needed).clamp(0.0, HIGHEST_SECONDS) * trust(remembered, self.rate, first);
+        let unavoidable = home.1 + own_spread(point, home.1 + closeness, seats);
         Quote { unavoidable, closeness, rate: self.rate, first }
     }
 
@@ -133,6 +139,17 @@ impl<'a> Quoter<'a> {
     }
 }
 
+/// A party's own gaps make it seem further off.
+#[inline]
+fn reach_of(own: &Point, partner: &Point) -> f64 {
+    let distance = own.distance(partner);
+    if partner.players == 1.0 {
+        return distance;
+    }
+    let variance: f64 = partner.numbers.iter().map(|number| number.squares / partner.players).sum();
+    (distance * distance + PARTNERS_VARIANCE * variance).sqrt()
+}
+
 /// The price at which the savings on all cheaper partners come to `needed`. Leaves those partners.
 /// Newton's method comes down to it from above, and drops about half of them with each step.
 fn reservation_price(partners: &mut Vec<Partner>, needed: f64) -> f64 {
@@ -149,6 +166,15 @@ fn reservation_price(partners: &mut Vec<Partner>, needed: f64) -> f64 {
         if 20 * partners.len() >= 19 * before && dearest <= OUTLYING * price.abs() {
             return price;
         }
+    }
+}
+
+/// A few arrivals overstate a price that is longer than the time they span: closer partners have had no time to show.
+fn trust(remembered: f64, rate: f64, price: f64) -> f64 {
+    if remembered >= SETTLED_FROM as f64 {
+        1.0
+    } else {
+        (remembered / rate / (SPAN_IN_PRICES * price.max(1e-9))).sqrt().min(1.0)
     }
 }
 

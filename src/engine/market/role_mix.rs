@@ -1,18 +1,20 @@
 //! Which players are hard to seat, by the roles that they take.
 //!
-//! Those who pile up in the queue are, and their price rises, so that matches use them first. The flexible are kept
-//! for the seats that others cannot take.
+//! A role is short if fewer of its takers wait than their share of the arrivals would give. Their price then falls, and
+//! so does that of the flexible. Matches use the others first, and these are kept for the seats that need them.
 
-use crate::engine::compiled::CompiledTicket;
+use crate::engine::compiled::{CompiledTicket, each_bit};
 
 /// Callers choose their roles, so only this many sets of them are told apart.
 const MOST_KINDS: usize = 32;
 /// Added to each count, so that a few players say little.
 const PRIOR_PLAYERS: f64 = 2.0;
-/// A price goes with this power of how far a kind has piled up, and falls by this much for each further role.
-const BY_GLUT: f64 = 0.5;
-const BY_FLEXIBILITY: f64 = 0.15;
-const MOST_FLEXIBLE: u32 = 3;
+/// A price falls with this power of the shortage in a player's scarcest role, and by this much for each further role.
+const BY_SHORTAGE: f64 = 2.0;
+const BY_FLEXIBILITY: f64 = 0.1;
+/// As a logarithm. Without a bound, the surplus of a starved queue would pay anything for its scarce players.
+const MOST_SHORTAGE: f64 = 0.5;
+const MOST_FLEXIBLE: usize = 3;
 
 /// How many players take each set of roles.
 #[derive(Default)]
@@ -45,22 +47,30 @@ impl RoleMix {
         self.0.iter().map(|(_, count)| *count as f64).sum::<f64>().max(1.0)
     }
 
-    fn share_of(&self, roles: u32) -> f64 {
-        self.0.iter().find(|(own, _)| *own == roles).map_or(0.0, |(_, count)| *count as f64 / self.players())
+    fn takers(&self, role: usize) -> f64 {
+        self.0.iter().filter(|(roles, _)| roles & 1 << role != 0).map(|(_, count)| *count as f64).sum()
+    }
+
+    fn mean(&self, of: impl Fn(u32) -> f64) -> f64 {
+        self.0.iter().map(|(roles, count)| of(*roles) * *count as f64).sum::<f64>() / self.players()
     }
 }
 
 impl Tilts {
     pub fn of(waiting: &RoleMix, arrived: &RoleMix, pool_roles: usize) -> Self {
-        let all = (1_u32 << pool_roles) - 1;
-        let flexibility = |roles: u32| f64::from((roles & all).count_ones().min(MOST_FLEXIBLE));
-        let usual: f64 =
-            arrived.0.iter().map(|(roles, count)| flexibility(*roles) * *count as f64).sum::<f64>() / arrived.players();
-        let tilt = |(roles, count): &(u32, usize)| {
-            let glut = (*count as f64 + PRIOR_PLAYERS) / (waiting.players() * arrived.share_of(*roles) + PRIOR_PLAYERS);
-            (*roles, BY_GLUT * libm::log(glut) - BY_FLEXIBILITY * (flexibility(*roles) - usual))
+        let shortage = |role: usize| {
+            let expected = waiting.players() * arrived.takers(role) / arrived.players();
+            libm::log((expected + PRIOR_PLAYERS) / (waiting.takers(role) + PRIOR_PLAYERS))
+                .clamp(-MOST_SHORTAGE, MOST_SHORTAGE)
         };
-        Self(waiting.0.iter().map(tilt).collect())
+        let shortages: Vec<_> = (0..pool_roles).map(shortage).collect();
+        let dearness = |roles: u32| {
+            let own = || each_bit(roles).filter_map(|role| shortages.get(role).copied());
+            BY_SHORTAGE * own().reduce(f64::max).unwrap_or_default()
+                + BY_FLEXIBILITY * own().count().min(MOST_FLEXIBLE) as f64
+        };
+        let usual = arrived.mean(dearness);
+        Self(waiting.0.iter().map(|(roles, _)| (*roles, usual - dearness(*roles))).collect())
     }
 
     /// The mean of its players'.

@@ -10,7 +10,7 @@ PRICE = {"attribute": "skill", "margin": 100, "worthSeconds": 30}
 PRICED = {"affinities": [PRICE], "maxHoldSeconds": 120}
 
 
-def test_two_tickets_in_a_new_pool_match_at_once(deploy):
+def test_two_tickets_in_a_new_pool_match_within_moments(deploy):
     node = deploy({"defaultPool": PRICED})
     began = time.monotonic()
     submit(node, ticket("low", skill=500), ticket("high", skill=2500))
