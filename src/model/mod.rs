@@ -29,7 +29,7 @@ pub use latest::Latest;
 pub use lineup::{Lineup, Seat, Team};
 pub use measure::{Measure, MeasureKind, OfParty, Over, PartyRule, Reads};
 pub use player_views::{PlayerViews, shared_values};
-pub use prices::{DEFAULT_MAX_HOLD, Price, PriceKind};
+pub use prices::{Price, PriceKind};
 pub use rating::{Rating, RatingModel};
 pub use requirement::{
     Affinity, BUILT_IN_ATTRIBUTES, Form, LATENCY, PARTY_SIZE, Relaxation, Requirement, check_readable,

@@ -1,10 +1,6 @@
 //! What a pool's players would pay in waiting for a closer match.
 
-use std::time::Duration;
-
 use super::{Affinity, Invalid, LATENCY, PoolSettings, Text, Within};
-
-pub const DEFAULT_MAX_HOLD: Duration = Duration::from_mins(5);
 
 /// What one unit of a gap costs a player: a point of a number, a millisecond, or a match of others who all differ.
 #[derive(Debug, Clone, Copy, PartialEq)]

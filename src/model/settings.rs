@@ -5,12 +5,13 @@ use std::time::Duration;
 use super::invalid::check_not_negative;
 use super::requirement::check_wishes;
 use super::{
-    Affinity, Attributes, ConstraintSet, DEFAULT_MAX_HOLD, Form, Invalid, Measure, Origin, PartyRule, RatingModel,
-    Reads, Requirement, Text, Ticket, Within, check_name, check_number, check_size, choices, is_within, limits,
+    Affinity, Attributes, ConstraintSet, Form, Invalid, Measure, Origin, PartyRule, RatingModel, Reads, Requirement,
+    Text, Ticket, Within, check_name, check_number, check_size, choices, is_within, limits,
 };
 
 /// For a ticket from a player token, which no backend is there to cancel.
 const PLAYER_KEEP_ALIVE: Duration = Duration::from_secs(60);
+const DEFAULT_MAX_HOLD: Duration = Duration::from_mins(5);
 
 /// A pool's settings, with every default filled in. docs/configuration.md describes each.
 #[derive(Debug, Clone, PartialEq)]
