@@ -18,7 +18,7 @@ const PARTNERS_SHARE: f64 = 0.8;
 const HAGGLING: f64 = 0.7;
 const HAGGLING_FROM: f64 = 25.0;
 /// How much of the variance within a party counts toward its distance.
-const PARTNERS_VARIANCE: f64 = 0.3;
+const PARTNERS_VARIANCE: f64 = 0.4;
 /// So many of the likely partners are tried against the ticket's requirements.
 const PARTNERS_TRIED: usize = 24;
 /// A quote stands until the rate has changed by this factor.
