@@ -39,13 +39,10 @@ export default defineRules({
   },
 
   nudge(window) {
-    return window.map((one) => one.skill + this.rate(one) * (one.skips + one.waitSeconds));
+    return window.map((one) => one.skill + this.lift(one) * (one.skips + one.waitSeconds));
   },
 
-  rate: (contender) => contender.ticket.number("lift") ?? 0,
-  async judge() {},
-  round: Math.round,
-  reads: 0,
+  lift: (contender) => contender.ticket.number("lift") ?? 0,
 
   size(queue) {
     const waits = `${queue.longestWaitSeconds.toFixed()} and ${queue.meanWaitSeconds.toFixed()}`;

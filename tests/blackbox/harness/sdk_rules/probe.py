@@ -38,12 +38,10 @@ class Probe(Rules):
         return proposed
 
     def nudge(self, window):
-        return [one.skill + self.rate(one) * (one.skips + one.wait_seconds) for one in window]
+        return [one.skill + self.lift(one) * (one.skips + one.wait_seconds) for one in window]
 
-    def rate(self, contender):
+    def lift(self, contender):
         return contender.ticket.number("lift", 0)
-
-    admit = judge = round = remember = reads = disabled_hooks = rate
 
     def size(self, queue):
         waits = f"{queue.longest_wait_seconds:.0f} and {queue.mean_wait_seconds:.0f}"
