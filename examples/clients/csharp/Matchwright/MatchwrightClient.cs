@@ -85,7 +85,12 @@ namespace Matchwright
                 return await OverNetwork(async () => Json.Parse(await response.Content.ReadAsStringAsync()), stop);
             }, stop);
 
-        public void Dispose() => http.Dispose();
+        public void Dispose()
+        {
+            // A call that this cuts off has not failed, and is nothing to report.
+            Retrying = null;
+            http.Dispose();
+        }
 
         async Task<T> RetryAsync<T>(Func<Action, Task<T>> attempt, CancellationToken stop)
         {
